@@ -1,0 +1,1 @@
+"""The five models, their encoders, and their training."""

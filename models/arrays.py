@@ -1,0 +1,24 @@
+"""Names for the NumPy arrays that the models pass around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale the last axis to length 1; a zero vector stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    scaled: Floats = vectors / np.maximum(lengths, np.float32(1e-6))[..., None]
+    return scaled
+
+
+def softmax(logits: Floats) -> Floats:
+    """Probabilities over the last axis."""
+    exps = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    probabilities: Floats = exps / exps.sum(axis=-1, keepdims=True)
+    return probabilities

@@ -1,0 +1,1 @@
+"""Texts to vectors: static (the `fast` profile) or from a transformer (`accurate`)."""

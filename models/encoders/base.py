@@ -1,0 +1,72 @@
+"""What every encoder gives, whichever profile it serves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from unsnarl.models.arrays import Array, Floats, Ints
+
+
+class Padded(NamedTuple):
+    """Some texts' tokens, left-aligned. Padding is zero throughout."""
+
+    ids: Ints
+    """[texts, tokens] vocabulary ids."""
+    vectors: Floats
+    """[texts, tokens, width]"""
+    mask: Floats
+    """[texts, tokens], 1 at real tokens."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoded:
+    """A list of texts as vectors. Every text has at least one token, and none depends on the others."""
+
+    sentences: Floats
+    """[texts, width], of unit length."""
+    offsets: Ints
+    """[texts + 1]: text i has the tokens offsets[i]:offsets[i + 1]."""
+    ids: Ints
+    """[tokens] vocabulary ids."""
+    rows: Ints
+    """[tokens]: where each token's vector is in `table`."""
+    table: Array
+    """[any, width]"""
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def positions(self, texts: Ints, max_tokens: int) -> tuple[Ints, Array]:
+        """Indexes [texts, tokens] of the first tokens of some texts, and which of them are real."""
+        starts = self.offsets[texts]
+        lengths = self.offsets[texts + 1] - starts
+        steps = np.arange(min(max_tokens, int(lengths.max())))
+        real = steps < lengths[:, None]
+        return starts[:, None] + steps * real, real
+
+    def pad(self, texts: Ints, max_tokens: int) -> Padded:
+        """The first `max_tokens` tokens of the texts with these indexes."""
+        positions, real = self.positions(texts, max_tokens)
+        vectors = self.table.take(self.rows[positions], axis=0).astype(np.float32, copy=False)
+        vectors[~real] = 0
+        return Padded(self.ids[positions] * real, vectors, real.astype(np.float32))
+
+    def by_length(self, size: int) -> Iterator[Ints]:
+        """All indexes, in batches of texts of like length, so that little is spent on padding."""
+        order = np.argsort(np.diff(self.offsets), kind="stable")
+        for start in range(0, len(order), size):
+            yield order[start : start + size]
+
+
+class Encoder(Protocol):
+    """A frozen map from texts to vectors."""
+
+    name: str
+    """What a model's config calls it: `static`, or a transformer's `name@revision` or folder."""
+    width: int
+
+    def encode(self, texts: Sequence[str], max_tokens: int = 64) -> Encoded:
+        """Encode the beginning of each text."""
+        ...

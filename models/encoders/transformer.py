@@ -1,0 +1,60 @@
+"""A frozen `transformers` encoder: the `accurate` profile."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import transformers
+
+from unsnarl.errors import ModelError
+from unsnarl.models.arrays import unit
+from unsnarl.models.encoders.base import Encoded
+
+_CHARS_PER_TOKEN = 12
+
+
+class TransformerEncoder:
+    """Token vectors from the last layer; a sentence is their mean."""
+
+    def __init__(self, name: str, device: str, *, half: bool = False) -> None:
+        """Load `name[@revision]` from the model hub, or a folder.
+
+        `half` computes in bfloat16: quicker, and close enough for training features, though not for
+        answers that must be the same in any batch.
+        """
+        source, _, revision = name.partition("@")
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision or "main")
+            model = transformers.AutoModel.from_pretrained(
+                source, revision=revision or "main", use_safetensors=True
+            )
+        except (OSError, ValueError) as error:
+            raise ModelError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error
+        self._model = model.to(device, torch.bfloat16 if half else torch.float32).eval()
+        self._batch_tokens = 2048 if device == "cpu" else 32768
+        self._dtype = np.float16 if half else np.float32
+        self.name = name
+        self.width: int = model.config.hidden_size
+
+    @torch.inference_mode()
+    def encode(self, texts: Sequence[str], max_tokens: int = 64) -> Encoded:
+        """Encode the beginning of each text, in batches of like length."""
+        beginnings = [text[: max_tokens * _CHARS_PER_TOKEN] for text in texts]
+        tokens = self._tokenizer(beginnings, truncation=True, max_length=max_tokens).input_ids if texts else []
+        lengths = np.array([len(ids) for ids in tokens], np.int64)
+        offsets = np.concatenate([[0], lengths.cumsum()])
+        ids = np.fromiter((token for text in tokens for token in text), np.int64)
+        table = np.empty((len(ids), self.width), self._dtype)
+        sentences = np.empty((len(texts), self.width), np.float32)
+        encoded = Encoded(sentences=sentences, offsets=offsets, ids=ids, rows=np.arange(len(ids)), table=table)
+        waiting = np.argsort(-lengths, kind="stable")
+        while len(waiting):
+            batch, waiting = np.split(waiting, [max(1, self._batch_tokens // lengths[waiting[0]])])
+            positions, real = encoded.positions(batch, max_tokens)
+            inputs = (torch.from_numpy(array).to(self._model.device) for array in (ids[positions], real))
+            states = self._model(*inputs).last_hidden_state.float().cpu().numpy()
+            table[positions[real]] = states[real]
+            sentences[batch] = unit(np.einsum("btw,bt->bw", states, real.astype(np.float32)))
+        return encoded

@@ -1,0 +1,1 @@
+"""Reply parents: HGAT and a Siamese head (Liang et al.)."""

@@ -1,0 +1,1 @@
+"""Topic shifts: Siamese BiGRU with attention (Chen and Qiu)."""

@@ -1,0 +1,1 @@
+"""One training loop, the data readers and the metrics, for all models."""

@@ -1,0 +1,1 @@
+"""Kafka: the Faust worker, and a client for publishing and subscribing."""

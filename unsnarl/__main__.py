@@ -1,0 +1,3 @@
+from unsnarl.cli.main import main
+
+main()

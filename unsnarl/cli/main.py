@@ -1,0 +1,54 @@
+"""The `unsnarl` command: finds the subcommand, and turns errors into exit codes."""
+
+import logging
+import sys
+from importlib import import_module
+
+import click
+
+from unsnarl.errors import InputError, UnsnarlError
+from unsnarl.terminal import printable
+
+# Each command and its module. Those modules import what is heavy inside the command, to keep --help quick.
+_COMMANDS = {
+    "annotate": "annotate",
+    "threads": "views",
+    "summarize": "views",
+    "segment": "views",
+    "report": "report",
+    "worker": "kafka",
+    "publish": "kafka",
+    "tail": "kafka",
+    "bot": "bot",
+    "train": "train",
+    "evaluate": "train",
+    "adapt": "train",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"unsnarl.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="unsnarl")
+def cli() -> None:
+    """Untangle group chats: reply parents, threads, topics and summaries."""
+
+
+def main() -> None:
+    """Run the command line. Bad input exits with 2, any other reported error with 1."""
+    logging.basicConfig(format="unsnarl: %(message)s")
+    logging.getLogger("unsnarl").setLevel(logging.INFO)
+    try:
+        cli(prog_name="unsnarl")
+    except UnsnarlError as error:
+        click.echo(f"unsnarl: {printable(str(error))}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,186 @@
+"""The records that enter and leave unsnarl, and their JSON form."""
+
+from collections.abc import Mapping
+from datetime import datetime, tzinfo
+from typing import Any, Literal
+
+import msgspec
+
+from unsnarl.errors import InputError
+
+FORMAT_VERSION = 1
+MAX_TEXT_BYTES = 64 * 1024
+MAX_NAME_CHARS = 512
+MAX_MENTIONS = 1000
+MAX_RECORD_BYTES = 1024 * 1024
+
+Kind = Literal["message", "notice", "edit", "delete", "forget"]
+Act = Literal["question", "answer", "thanks", "greeting", "statement"]
+Status = Literal["unanswered", "answered", "resolved", "chat"]
+
+REQUIRED_FIELDS: dict[Kind, tuple[str, ...]] = {
+    "message": ("group", "id", "sender", "text"),
+    "notice": ("group", "id", "sender", "text"),
+    "edit": ("group", "id", "text"),
+    "delete": ("group", "id"),
+    "forget": ("group", "sender"),
+}
+
+
+class Message(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """One input record. A field that its kind does not use is empty."""
+
+    group: str
+    id: str = ""
+    sender: str = ""
+    text: str = ""
+    time: datetime | None = None
+    sender_name: str | None = None
+    reply_to: str | None = None
+    thread_root: str | None = None
+    mentions: tuple[str, ...] = ()
+    bot: bool = False
+    kind: Kind = "message"
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True):
+    """A record with what the engine says about it. What does not apply to its kind is null."""
+
+    v: int = FORMAT_VERSION
+    event_id: str
+    kind: Kind = "message"
+    group: str
+    id: str | None = None
+    sender: str | None = None
+    sender_name: str | None = None
+    time: datetime | None = None
+    text: str | None = None
+    reply_to: str | None = None
+    thread_root: str | None = None
+    mentions: tuple[str, ...] = ()
+    bot: bool = False
+    parent: str | None = None
+    parent_source: Literal["native", "model"] | None = None
+    confidence: float | None = None
+    thread: str | None = None
+    topic_shift: bool | None = None
+    topic_score: float | None = None
+    topic: str | None = None
+    act: Act | None = None
+    labels: dict[str, str] = {}
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    """A text, and the ids of the messages that it rests on."""
+
+    text: str
+    sources: tuple[str, ...]
+
+
+class ThreadRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """What one thread is about, and how it stands."""
+
+    v: int = FORMAT_VERSION
+    group: str
+    thread: str
+    topic: str | None
+    title: str
+    keywords: tuple[str, ...]
+    tags: tuple[str, ...]
+    summary: Summary
+    status: Status
+    participants: tuple[str, ...]
+    message_count: int
+    first_time: datetime | None
+    last_time: datetime | None
+
+
+_Id = str | int | float
+
+
+class WireMessage(msgspec.Struct, gc=False):
+    """A message as producers may write it: numbers for ids, null for absent."""
+
+    group: _Id | None = None
+    id: _Id | None = None
+    sender: _Id | None = None
+    text: str | None = None
+    time: datetime | None = None
+    sender_name: _Id | None = None
+    reply_to: _Id | None = None
+    thread_root: _Id | None = None
+    mentions: list[_Id] | None = None
+    bot: bool | None = None
+    kind: Kind | None = None
+
+
+_decode_wire = msgspec.json.Decoder(WireMessage).decode
+to_json = msgspec.json.Encoder().encode
+
+
+def parse_message(record: bytes | str | Mapping[str, Any], tz: tzinfo | None = None) -> Message:
+    """Check one JSON record or mapping. A time without an offset is in `tz` (None: the local zone).
+
+    The `InputError` names the cause and never quotes the text; the caller adds the place.
+    """
+    try:
+        if not isinstance(record, bytes | str):
+            wire = msgspec.convert(record, WireMessage)
+        elif len(record) > MAX_RECORD_BYTES:
+            raise InputError(f"the record is over the limit of {MAX_RECORD_BYTES:,} bytes")
+        else:
+            wire = _decode_wire(record)
+        return _checked(wire, tz)
+    except msgspec.DecodeError as error:
+        raise InputError(str(error).replace("`$.", "`")) from None
+    except UnicodeError:
+        raise InputError("the record is not valid UTF-8") from None
+    except RecursionError:
+        raise InputError("the record is nested too deeply") from None
+
+
+def in_zone(time: datetime, tz: tzinfo | None) -> datetime:
+    """Give a wall-clock time its zone (None: the local one). A time that has one keeps it."""
+    if time.tzinfo is not None:
+        return time
+    try:
+        return time.replace(tzinfo=tz) if tz else time.astimezone()
+    except (OverflowError, OSError, ValueError):
+        raise InputError(f"the time {time.isoformat()} is out of range") from None
+
+
+def _checked(wire: WireMessage, tz: tzinfo | None) -> Message:
+    kind = wire.kind or "message"
+    for field in REQUIRED_FIELDS[kind]:
+        value = getattr(wire, field)
+        if value is None or (value == "" and field != "text"):
+            state = "missing" if value is None else "empty"
+            raise InputError(f"`{field}` is {state}; kind {kind} needs {', '.join(REQUIRED_FIELDS[kind])}")
+    text = wire.text or ""
+    if (size := len(text.encode())) > MAX_TEXT_BYTES:
+        raise InputError(f"`text` has {size:,} bytes; the limit is 64 KB ({MAX_TEXT_BYTES:,} bytes)")
+    mentions = wire.mentions or ()
+    if len(mentions) > MAX_MENTIONS:
+        raise InputError(f"`mentions` has {len(mentions):,} entries; the limit is {MAX_MENTIONS:,}")
+    return Message(
+        group=_name(wire.group, "group"),
+        id=_name(wire.id, "id"),
+        sender=_name(wire.sender, "sender"),
+        text=text,
+        time=wire.time and in_zone(wire.time, tz),
+        sender_name=_name(wire.sender_name, "sender_name") or None,
+        reply_to=_name(wire.reply_to, "reply_to") or None,
+        thread_root=_name(wire.thread_root, "thread_root") or None,
+        mentions=tuple([_name(mention, "mentions") for mention in mentions]),
+        bot=bool(wire.bot),
+        kind=kind,
+    )
+
+
+def _name(value: _Id | None, field: str) -> str:
+    if value is None:
+        return ""
+    name = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if len(name) > MAX_NAME_CHARS:
+        raise InputError(f"`{field}` has {len(name):,} characters; the limit is {MAX_NAME_CHARS}")
+    return name

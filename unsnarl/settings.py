@@ -1,0 +1,36 @@
+"""The options that every interface shares."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+from typing import Literal, get_args
+
+from unsnarl.errors import InputError
+
+Profile = Literal["fast", "accurate"]
+Device = Literal["auto", "cpu", "cuda"]
+
+MAX_WINDOW = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to run the models."""
+
+    profile: Profile = "fast"
+    device: Device = "auto"
+    models: Path | None = None
+    """A folder written by `train` or `adapt`. Its models replace the shipped ones of the same name."""
+    window: int = 40
+    """How many earlier messages of a group are candidates for a parent."""
+    tz: tzinfo | None = None
+    """The zone of times that state none. None is the local zone."""
+    dictionary: Path | None = None
+    """A jieba user dictionary."""
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("profile", get_args(Profile)), ("device", get_args(Device))):
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} is {getattr(self, name)!r}; expected one of {', '.join(allowed)}")
+        if not 1 <= self.window <= MAX_WINDOW:
+            raise InputError(f"window is {self.window}; expected 1 to {MAX_WINDOW}")
