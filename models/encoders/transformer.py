@@ -13,6 +13,11 @@ from unsnarl.models.encoders.base import Encoded
 _CHARS_PER_TOKEN = 12
 
 
+def has_bfloat16(device: str) -> bool:
+    """Whether the device computes in bfloat16 itself, rather than slowly in software."""
+    return bool(torch.cuda.is_bf16_supported() if device == "cuda" else torch.cpu._is_avx512_bf16_supported())
+
+
 class TransformerEncoder:
     """Token vectors from the last layer; a sentence is their mean."""
 
