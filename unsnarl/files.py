@@ -1,0 +1,195 @@
+"""A file as bytes, lines or text: unpacked, decoded, bounded, and named in its errors.
+
+What the lines mean is for `tables` and the readers in `exports`.
+"""
+
+import codecs
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import IO, Any, Self
+
+from unsnarl.errors import InputError
+from unsnarl.schema import MAX_RECORD_BYTES
+
+BLOCK_BYTES = 64 * 1024
+MAX_GROWTH = 250
+"""How many times its packed size a file may unpack to, once it is past `SMALL_BYTES`."""
+SMALL_BYTES = 32 * 1024 * 1024
+
+# With more candidates, a few short lines fit several of them equally well.
+_LEGACY_ENCODINGS = ["big5", "cp1251", "cp1252", "gb18030"]
+_SAMPLE_LINES = 500
+
+
+class FileError(InputError):
+    """An `InputError` that already names its file."""
+
+
+def guess_encoding(data: bytes) -> str | None:
+    """The encoding of bytes that are not UTF-8."""
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
+    return best.encoding if best else None
+
+
+def is_utf8(data: bytes) -> bool:
+    """Whether the bytes are valid UTF-8, which other encodings hardly ever are by chance."""
+    return data.decode(errors="ignore").encode() == data
+
+
+def check_growth(packed: int, unpacked: int) -> None:
+    """Refuse what unpacks to far more than any chat does."""
+    if unpacked > max(SMALL_BYTES, MAX_GROWTH * packed):
+        raise InputError(f"it unpacks to over {MAX_GROWTH} times its size, which is the limit")
+
+
+class File:
+    """A file that can be read several times. One that is gzipped reads as its content."""
+
+    def __init__(
+        self, name: str, path: PurePath, opener: Callable[[], IO[bytes]], size: int, encoding: str | None
+    ) -> None:
+        self.name = name
+        self.path = path
+        """Only for what its parts say, such as a log's date: it may lie in an archive."""
+        self.size = size
+        self.given_encoding = encoding
+        self.unit, self.number = "line", 0
+        """Where the current pass stands."""
+        self.on_read: Callable[[int], None] = lambda position: None
+        self._opener = opener
+
+    @classmethod
+    def on_disk(cls, path: Path, encoding: str | None = None) -> Self:
+        """The file at `path`. If it is missing, reading it says so."""
+        size = path.stat().st_size if path.is_file() else 0
+        return cls(str(path), path.absolute(), partial(path.open, "rb"), size, encoding)
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """Give what goes wrong inside the block this file's name, and the place being read."""
+        try:
+            yield
+        except FileError:
+            raise
+        except InputError as error:
+            place = f", {self.unit} {self.number}" if self.number else ""
+            raise FileError(f"{self.name}{place}: {error}") from None
+        except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+            raise FileError(f"{self.name}: the archive is damaged or cut short ({error})") from None
+        except OSError as error:
+            raise FileError(f"{self.name}: {error.strerror or error}") from None
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        """The content, as bytes."""
+        with self._opener() as stored:
+            packed = stored.read(2) == b"\x1f\x8b"
+            stored.seek(0)
+            content = gzip.GzipFile(fileobj=stored) if packed else stored
+            yield io.BufferedReader(_Metered(content, stored, self.on_read), BLOCK_BYTES)
+
+    @cached_property
+    def encoding(self) -> str:
+        """The encoding that was given, or that the content shows."""
+        if self.given_encoding:
+            return self.given_encoding
+        with self.open() as stream:
+            start = stream.peek()
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "utf-16"
+        # JSON is UTF-8 by definition, and a few bad lines among good ones are damage, to be reported.
+        if start.lstrip().startswith((codecs.BOM_UTF8, b"{")):
+            return "utf-8"
+        if 2 * sum(map(is_utf8, self._sample)) >= len(self._sample):
+            return "utf-8"
+        return self.legacy_encoding or "utf-8"
+
+    @cached_property
+    def legacy_encoding(self) -> str | None:
+        """The encoding of the lines that are not UTF-8."""
+        foreign = b"".join(line for line in self._sample if not is_utf8(line))
+        return guess_encoding(foreign) if foreign else None
+
+    @cached_property
+    def _sample(self) -> list[bytes]:
+        with self.open() as stream:
+            blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES), b"")
+            lines = (line for block in blocks if not block.isascii() for line in block.splitlines(True))
+            return list(islice((line[:1000] for line in lines if not line.isascii()), _SAMPLE_LINES))
+
+    @cached_property
+    def head(self) -> str:
+        """The beginning of the text, for telling formats apart."""
+        with self._text(self.encoding, "replace") as text:
+            return text.read(BLOCK_BYTES).lstrip("\ufeff")
+
+    def lines(self, *, mixed: bool = False) -> Iterator[str]:
+        """The lines, each ending in a plain newline. With `mixed`, each may have an encoding of its own."""
+        mixed = mixed and not self.given_encoding and self.encoding != "utf-16"
+        self.unit = "line"
+        with self._text("utf-8" if mixed else self.encoding, "surrogateescape") as text:
+            for self.number, line in enumerate(iter(partial(text.readline, MAX_RECORD_BYTES), ""), 1):
+                if len(line) == MAX_RECORD_BYTES:
+                    raise InputError(f"the line is over the limit of {MAX_RECORD_BYTES:,} characters")
+                yield line if line.isascii() else self._checked(line, mixed)
+        self.number = 0
+
+    def blocks(self) -> Iterator[bytes]:
+        """The text as UTF-8, in pieces that end anywhere."""
+        if self.encoding == "utf-8":
+            with self.open() as stream:
+                yield stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+                yield from iter(partial(stream.read, BLOCK_BYTES), b"")
+        else:
+            with self._text(self.encoding, "surrogateescape") as text:
+                while block := text.read(BLOCK_BYTES):
+                    yield self._checked(block, mixed=False).encode()
+
+    @contextmanager
+    def _text(self, encoding: str, errors: str) -> Iterator[io.TextIOWrapper]:
+        try:
+            with self.open() as stream, closing(io.TextIOWrapper(stream, encoding, errors)) as text:
+                yield text
+        except UnicodeError:
+            raise self._undecodable() from None
+
+    def _checked(self, text: str, mixed: bool) -> str:
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            if not mixed:
+                raise self._undecodable() from None
+            return text.encode(errors="surrogateescape").decode(self.legacy_encoding or "cp1252", "replace")
+        return text.lstrip("\ufeff")
+
+    def _undecodable(self) -> InputError:
+        return InputError(f"the text is not valid {self.encoding.upper()}; save the file as UTF-8")
+
+
+class _Metered(io.RawIOBase):
+    """A file's content, which reports how far into the stored bytes it is and cannot grow without bound."""
+
+    def __init__(self, content: Any, stored: IO[bytes], on_read: Callable[[int], None]) -> None:
+        self._content, self._stored, self._on_read = content, stored, on_read
+        self._unpacked = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._content.readinto(buffer)
+        self._unpacked += count
+        position = self._stored.tell()
+        check_growth(position, self._unpacked)
+        self._on_read(position)
+        return count
