@@ -1,0 +1,1 @@
+"""Keywords, titles and excerpts of a conversation; and the optional LLM that words them."""

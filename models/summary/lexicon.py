@@ -1,0 +1,111 @@
+"""How much a word says about a subject, and which words are members' names."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from importlib.resources import files
+
+from unsnarl.models.text import HAN, chinese_cutter, has_chinese, normalise
+
+GAP = "\n"
+"""Stands where a name, a link or a placeholder was taken out of a text."""
+
+_MAX_CACHED_WORDS = 200_000
+_MAX_WORD_CHARS = 32
+# Rarer than this is more often a typing error than a better keyword.
+_MAX_IDF = 9.5
+_RARE_IDF = 9.0
+
+_FILLER = frozenset(
+    word
+    for line in files(__package__).joinpath("filler.txt").read_text("utf-8").splitlines()
+    if not line.startswith("#")
+    for word in line.split()
+)
+_NOISE = re.compile(r"a?(?:h+[aei]+){2,}h*|l+(?:o+l+)+z?|.*([^\d])\1\1.*").fullmatch
+_LETTER = re.compile(r"[^\W\d_]").search
+_NAME_PART = re.compile(f"[{HAN}]+|[^\\W{HAN}]+")
+_LATIN_WORD = re.compile(f"[^\\W{HAN}]+(?:[-.][^\\W{HAN}]+)*")
+
+
+def is_filler(word: str) -> bool:
+    """Whether a normalised word is a function word, a pleasantry or a noise."""
+    return word.replace("'", "") in _FILLER or _NOISE(word) is not None
+
+
+@functools.cache
+def _chinese_shares() -> dict[str, float]:
+    """What share of its weight a word keeps, for the words that jieba's dictionary knows to be no nouns."""
+    with chinese_cutter().get_dict_file() as file:
+        entries = file.read().decode()
+    # Adverbs, pronouns, conjunctions, numerals and the like; then verbs, adjectives, idioms and times.
+    shares = dict.fromkeys(re.findall(r"(?m)^(\S+) \d+ (?:[cdefmopqruyz]\w*)$", entries), 0.0)
+    return shares | dict.fromkeys(re.findall(r"(?m)^(\S+) \d+ (?:v|a|ad|b|i|l|s|t)$", entries), 0.6)
+
+
+class Lexicon(dict[str, float]):
+    """The weight of each normalised word: 0 for filler and marks, up to about 10 for a rare noun."""
+
+    def __init__(self, idf: Callable[[str], float]) -> None:
+        self.idf = idf
+
+    def __missing__(self, word: str) -> float:
+        if len(self) >= _MAX_CACHED_WORDS:
+            self.clear()
+        weight = self[word] = self._share(word) * min(self.idf(word), _MAX_IDF)
+        return weight
+
+    @staticmethod
+    def _share(word: str) -> float:
+        if len(word) > _MAX_WORD_CHARS or is_filler(word):
+            return 0.0
+        if has_chinese(word):
+            return _chinese_shares().get(word, 1.0) * (1.0 if len(word) > 1 else 0.25)
+        if not _LETTER(word):
+            return 0.4 if word[0].isdigit() else 0.0
+        if len(word) == 1:
+            return 0.0
+        return 0.6 if word.endswith(("ly", "ed", "ing")) or len(word) == 2 else 1.0
+
+
+class Members:
+    """The names in one group, with the short forms that people type for them."""
+
+    def __init__(self, names: Iterable[str], lexicon: Lexicon) -> None:
+        self._whole = {normalise(name) for name in names}
+        self._latin: set[str] = set()
+        self._chinese: dict[str, list[str]] = {}
+        """By their first two characters, longest first."""
+        forms = {form for name in self._whole for form in self._forms(name, lexicon)}
+        for form in sorted(forms, key=len, reverse=True):
+            if has_chinese(form):
+                self._chinese.setdefault(form[:2], []).append(form)
+            elif _LETTER(form) and not is_filler(form):
+                self._latin.add(form)
+
+    @staticmethod
+    def _forms(name: str, lexicon: Lexicon) -> list[str]:
+        parts = _NAME_PART.findall(name)
+        # Names often carry a city or a team, and those remain subjects.
+        forms = [name, name.rstrip("_"), *(part for part in parts if lexicon.idf(part) >= _RARE_IDF)]
+        if not has_chinese(name):
+            forms += parts[:1] if " " in name else []
+        elif parts == [name] and len(name) == 3:
+            forms += [name[1:], "小" + name[0], "老" + name[0], *(name[0] + title for title in "哥姐总")]
+        return [form for form in forms if len(form) > 1]
+
+    def __contains__(self, typed: str) -> bool:
+        name = normalise(typed)
+        return name in self._whole or name in self._latin or name in self._chinese.get(name[:2], ())
+
+    def mask(self, text: str) -> str:
+        """Put a `GAP` for each name."""
+        if self._chinese and not text.isascii():
+            lower = text.lower()
+            for start in sorted(self._chinese.keys() & map(str.__add__, lower, lower[1:])):
+                for name in self._chinese[start]:
+                    if name in lower:
+                        text = re.sub(re.escape(name), GAP, text, flags=re.IGNORECASE)
+        if self._latin.isdisjoint(_LATIN_WORD.findall(normalise(text))):
+            return text
+        return _LATIN_WORD.sub(lambda word: GAP if normalise(word[0]) in self._latin else word[0], text)

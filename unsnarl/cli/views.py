@@ -1,0 +1,141 @@
+"""`threads`, `summarize` and `segment`: a file's conversations, for people or as JSON Lines."""
+
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import click
+
+from unsnarl.cli.options import with_settings
+from unsnarl.cli.source import with_source
+from unsnarl.errors import InputError
+from unsnarl.settings import Settings
+
+if TYPE_CHECKING:
+    from unsnarl.exports import Source
+    from unsnarl.schema import Event
+    from unsnarl.threads import Narrator
+    from unsnarl.threads.printing import Printer
+
+log = logging.getLogger(__name__)
+
+_LINES_A_WRITE = 256
+
+
+def narrate(settings: Settings, source: "Source") -> tuple["Narrator", dict[str, list["Event"]]]:
+    """Annotate a file. Gives a narrator, and the folded events of each group."""
+    from unsnarl.engine import Engine
+    from unsnarl.threads import Llm, Narrator, by_group
+    from unsnarl.threads.loading import annotated
+
+    llm = Llm.from_environment()
+    engine = Engine(settings)
+    return Narrator(engine.library, llm), by_group(annotated(source, engine))
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="One thread record a line.")
+@with_settings
+@with_source
+def threads(settings: Settings, source: "Source", as_json: bool) -> None:
+    """Show the threads of FILE as trees, with their titles, tags and status."""
+    narrator, groups = narrate(settings, source)
+    for place, (group, events) in enumerate(groups.items()):
+        stories = narrator.stories(events)
+        if as_json:
+            _write_json(story.record for story in stories)
+            continue
+        printer = _printer(settings, events)
+        _write(["\n" * bool(place) + printer.heading(group, events)])
+        _write(line for number, story in enumerate(stories) for line in printer.tree(story, number))
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="One {group, text, sources} a line.")
+@with_settings
+@with_source
+@click.argument("scope", nargs=-1)
+def summarize(settings: Settings, source: "Source", scope: tuple[str, ...], as_json: bool) -> None:
+    """Write a digest of each group in FILE.
+
+    SCOPE narrows it to a count (100), a period (3h, today, 2026-05-01), a person (@ann), or several of these.
+    Periods count back from the group's last message.
+    """
+    from unsnarl.threads import parse_scope
+    from unsnarl.threads.history import time_span
+
+    words = " ".join(scope)
+    parse_scope(words, datetime.now(UTC))
+    narrator, groups = narrate(settings, source)
+    written = 0
+    for events in groups.values():
+        now = time_span(events)[1] if words else None
+        digest = narrator.digest(
+            events, parse_scope(words, (now or datetime.now(UTC)).astimezone(settings.tz))
+        )
+        if digest is None:
+            continue
+        if as_json:
+            _write_json([{"group": digest.group, "text": digest.text, "sources": digest.sources}])
+        else:
+            _write([""] * bool(written) + list(_printer(settings, events).digest(digest)))
+        written += 1
+    if not written:
+        log.warning("nothing to summarize: no person wrote any text%s", " in that scope" if words else "")
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="One {group, first, last, title} a line.")
+@with_settings
+@with_source
+def segment(settings: Settings, source: "Source", as_json: bool) -> None:
+    """Part FILE, a chat or a plain-text document, into titled chapters."""
+    from unsnarl.exports import UnknownFormatError
+    from unsnarl.models.library import Library
+    from unsnarl.threads import Narrator, by_group, loading
+
+    try:
+        groups = by_group(loading.plain(source))
+    except UnknownFormatError:
+        groups = by_group(loading.sentences(source.document(), source.path.stem))
+        if not groups:
+            raise InputError(f"{source.name} holds no text") from None
+        log.info("%s is in no known chat format; reading it as a document", source.name)
+    narrator = Narrator(Library(settings))
+    for place, (group, events) in enumerate(groups.items()):
+        chapters = narrator.chapters(events)
+        if as_json:
+            _write_json(chapters)
+            continue
+        printer = _printer(settings, events)
+        _write(["\n" * bool(place) + printer.heading(group, events), ""])
+        _write(printer.chapters(chapters, events))
+
+
+def _printer(settings: Settings, events: Sequence["Event"]) -> "Printer":
+    import shutil
+
+    from unsnarl.threads.printing import Printer
+    from unsnarl.threads.wording import language_of
+
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    return Printer(language_of(event.text for event in events), settings.tz, columns)
+
+
+def _write(lines: Iterable[str]) -> None:
+    from rich.console import Console
+
+    console = Console()
+    coloured = console.color_system is not None and not console.no_color
+    lines = iter(lines)
+    while some := list(islice(lines, _LINES_A_WRITE)):
+        click.echo("\n".join(some), color=coloured)
+
+
+def _write_json(records: Iterable[object]) -> None:
+    from unsnarl.schema import to_json
+
+    sys.stdout.buffer.writelines(to_json(record) + b"\n" for record in records)

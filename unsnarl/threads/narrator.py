@@ -1,0 +1,177 @@
+"""The narrator: turns folded events into records, digests and chapters. It keeps nothing of any chat."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice, pairwise
+from typing import TYPE_CHECKING
+
+from unsnarl.models.summary.lexicon import Lexicon, Members
+from unsnarl.models.summary.llm import Llm
+from unsnarl.models.summary.passages import Reader
+from unsnarl.schema import Event, ThreadRecord
+from unsnarl.threads import ranking
+from unsnarl.threads.history import by_group, by_thread, is_spoken, name_of, time_span
+from unsnarl.threads.reading import Reading, sample
+from unsnarl.threads.scope import Scope
+from unsnarl.threads.story import Chapter, Digest, Point, Story, summary_of
+from unsnarl.threads.wording import language_of
+
+if TYPE_CHECKING:
+    from unsnarl.models.library import Library
+    from unsnarl.models.segment.predictor import Segmenter
+    from unsnarl.models.tags.predictor import Tagger
+
+_BATCH = 256
+_MAX_TAGS = 3
+_CUT_REACH = 12
+"""How many messages to either side of an even cut the start of a chapter is sought."""
+_MIN_PROSE_MESSAGES = 3
+_EVERYTHING = Scope()
+
+
+class Narrator:
+    """Describes threads, by extraction or, given an `Llm`, in its words."""
+
+    def __init__(self, library: "Library", llm: Llm | None = None) -> None:
+        self._library = library
+        self._llm = llm
+        self._lexicon = Lexicon(library.static.idf)
+
+    def records(
+        self, events: Iterable[Event], members: Mapping[str, Iterable[str]] | None = None
+    ) -> list[ThreadRecord]:
+        """A record of each thread, in order of first message.
+
+        `members` has more names by group, besides those of these senders, to keep out of titles and keywords.
+        """
+        return [story.record for story in self.stories(events, members)]
+
+    def stories(
+        self, events: Iterable[Event], members: Mapping[str, Iterable[str]] | None = None
+    ) -> Iterator[Story]:
+        """As `records`, with the messages and the points of each, made a batch at a time."""
+        events = list(events)
+        readers = {
+            group: self._reader(messages, (members or {}).get(group, ()))
+            for group, messages in by_group(events).items()
+        }
+        readings = (Reading(thread, readers[group]) for (group, _), thread in by_thread(events).items())
+        while batch := list(islice(readings, _BATCH)):
+            yield from self._tell(batch, [ranking.points_for_thread(len(reading.lines)) for reading in batch])
+
+    def digest(
+        self, events: Sequence[Event], scope: Scope = _EVERYTHING, limit: int | None = None
+    ) -> Digest | None:
+        """Sum up the messages of one group that are in scope, in at most `limit` threads.
+
+        The others still give each thread its title and status. None if no person wrote any text in scope.
+        """
+        chosen = scope.select(events)
+        spoken = [event for event in chosen if is_spoken(event)]
+        if not spoken:
+            return None
+        reader = self._reader(events)
+        parts = min(ranking.parts_for_digest(len(spoken)), limit or len(spoken))
+        picks = ranking.pick(spoken, self._cuts(spoken, parts), reader, limit)
+        shown = {pick.thread for pick in picks}
+        group = spoken[0].group
+        threads = by_thread(event for event in events if event.thread in shown)
+        focus = (
+            None if len(chosen) == len(events) else {event.id for event in spoken if event.thread in shown}
+        )
+        readings = [Reading(threads[group, pick.thread], reader, focus) for pick in picks]
+        first_time, last_time = time_span(chosen)
+        return Digest(
+            group=group,
+            stories=self._tell(readings, [pick.points for pick in picks]),
+            message_count=len(chosen),
+            thread_count=len({event.thread for event in chosen}),
+            first_time=first_time,
+            last_time=last_time,
+            language=language_of(event.text for event in sample(spoken, 200)),
+        )
+
+    def chapters(self, events: Iterable[Event]) -> list[Chapter]:
+        """Part each group's messages into chapters. Every message is in exactly one."""
+        chapters = []
+        for group, messages in by_group(events).items():
+            reader = self._reader(messages)
+            places = [place for place, event in enumerate(messages) if is_spoken(event)]
+            starts = (
+                self._segmenter.starts([messages[place].text or "" for place in places]) if places else []
+            )
+            edges = {0, *(_paragraph_near(messages, places[start]) for start in starts), len(messages)}
+            for start, end in pairwise(sorted(edges)):
+                title = Reading(messages[start:end], reader).title()
+                first, last = messages[start].id or "", messages[end - 1].id or ""
+                chapters.append(Chapter(group=group, first=first, last=last, title=title))
+        return chapters
+
+    @cached_property
+    def _tagger(self) -> "Tagger":
+        from unsnarl.models.tags.predictor import Tagger
+
+        return Tagger(self._library)
+
+    @cached_property
+    def _segmenter(self) -> "Segmenter":
+        from unsnarl.models.segment.predictor import Segmenter
+
+        return Segmenter(self._library)
+
+    def _reader(self, events: Iterable[Event], more_names: Iterable[str] = ()) -> Reader:
+        names = {name for event in events for name in (event.sender, event.sender_name) if name}
+        members = Members(names.union(more_names), self._lexicon)
+        return Reader(self._lexicon, members, self._library.settings.dictionary)
+
+    def _cuts(self, events: Sequence[Event], parts: int) -> list[int]:
+        """Where to part messages into about equal stretches, at the start of a chapter if one is near."""
+        reach = min(_CUT_REACH, len(events) // parts // 2)
+        cuts = []
+        for part in range(1, parts):
+            even = len(events) * part // parts
+            near = self._segmenter.starts([event.text or "" for event in events[even - reach : even + reach]])
+            cuts.append(even + min((start - reach for start in near), key=abs, default=0))
+        return cuts
+
+    def _tell(self, readings: Sequence[Reading], limits: Sequence[int]) -> list[Story]:
+        openings = {place: text for place, reading in enumerate(readings) if (text := reading.opening())}
+        tags = dict(zip(openings, self._tagger.tag(list(openings.values())), strict=True)) if openings else {}
+        stories = []
+        for place, (reading, limit) in enumerate(zip(readings, limits, strict=True)):
+            points = self._prose(reading, limit) or reading.points(limit, self._cuts)
+            events = reading.events
+            first_time, last_time = time_span(events)
+            record = ThreadRecord(
+                group=events[0].group,
+                thread=events[0].thread or "",
+                topic=events[0].topic,
+                title=reading.title(),
+                keywords=tuple(reading.keywords()),
+                tags=tuple(tags.get(place, ())[:_MAX_TAGS]),
+                summary=summary_of(points),
+                status=reading.standing.status,
+                participants=tuple(dict.fromkeys(event.sender or "" for event in events)),
+                message_count=len(events),
+                first_time=first_time,
+                last_time=last_time,
+            )
+            stories.append(Story(record, events, points))
+        return stories
+
+    def _prose(self, reading: Reading, limit: int) -> list[Point]:
+        """The LLM's points; none if there is no LLM, or it fails, or the thread is as short as its summary."""
+        if self._llm is None or len(reading.quotable) < _MIN_PROSE_MESSAGES or not reading.weights:
+            return []
+        lines = [reading.lines[index] for index in reading.quotable]
+        sentences = self._llm.summarize([(name_of(e), e.text or "") for e in lines], limit, self._lexicon)
+        return [
+            Point(text, "", "", tuple(lines[source].id or "" for source in sources), "prose")
+            for text, sources in sentences
+        ]
+
+
+def _paragraph_near(events: Sequence[Event], place: int) -> int:
+    """The nearest place within two where a message answers none, which in a document opens a paragraph."""
+    near = (place + step for step in (0, -1, 1, -2, 2))
+    return next((other for other in near if 0 <= other < len(events) and not events[other].parent), place)

@@ -1,0 +1,97 @@
+"""How a thread stands: what was asked in it, whether anyone answered, and whether that settled it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from unsnarl.schema import Event, Status
+from unsnarl.threads.history import is_spoken
+
+_READ_CHARS = 600
+_OPENING_MESSAGES = 3
+
+
+def _cue(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.VERBOSE)
+
+
+# People who want help often state their trouble and ask nothing.
+_TROUBLE = _cue(
+    r"""\b(?:any(?:one|body|1)|some(?:one|body|1)\ (?:help|know|tell)|help\ (?:me|please|pls|plz)|(?:please|pls|plz|need)\ help
+    |how\ (?:do|can|to)\b|i\ need|i(?:'?m|\ am)\ (?:trying|looking|having|getting|unable)|i\ (?:can'?t|cannot|can\ not)\ (?!wait|believe|come|make)
+    |(?:have|having|got)\ (?:a\ |an\ |some\ )?(?:\w+\ )?(?:problem|trouble|issue|error)s?
+    |(?:does\ ?n[o']?t|won'?t|is\ ?n[o']?t|not|stopped)\ (?:work|boot|start|load|open|connect)(?:ing)?|fail(?:s|ing)|keeps\ \w+ing)\b
+    |求助|请问|请教|求推荐|求大佬|怎么办|咋办|报错|有人知道|有没有人|[打连登装启][不](?:开|上|了|动)"""
+)
+_PLEASANTRY = _cue(
+    r"""\W*(?:(?:hi|hey|hello|yo|(?:good\ )?morning|all|guys|everyone)\W+)*
+    (?:how(?:\ are|\ r|'re)\ (?:you|u|ya|things|we)(?:\ all)?(?:\ doing)?(?:\ today)?|how'?s\ (?:it\ going|everyone|life)|what'?s\ up|sup
+    |really|seriously|right|huh|eh|what|真的假的|真的吗|是吗|啊|最近怎么样|吃了吗)?\W*$"""
+)
+_ME_TOO = _cue(
+    r"""\W*(?:@?\S+[:,，：]?\s+)?(?:\+1|me\ too|same(?:\ here|\ question|\ problem|\ issue)?|bump|following
+    |同问|同求|蹲一?个?(?:答案)?|我?也想知道|帮顶)\W*$"""
+)
+_SOLVED = _cue(
+    r"""\b(?:(?:that|it|this)\ (?:worked|fixed\ it|did\ (?:it|the\ trick)|solved\ it|helped)|(?:works|working)\ (?:now|again)
+    |(?:fixed|solved|sorted|found)\ it|(?:problem|issue)\ solved|figured\ it\ out|got\ it\ (?:working|to\ work)|never\ ?mind|nvm)\b
+    |(?<![没不未])(?:解决了|搞定了?|可以了|成功了|找到了)|已解决|(?:^|[\W就在然])好了"""
+)
+_UNSOLVED = _cue(
+    r"""\bstill\ (?:no|not|does|is|can|won|the\ same|fail|get|broken|crash|hang)|(?:did|does)\ ?n[o']?t\ (?:work|help|fix)
+    |\bno\ luck|\bsame\ error|\bthanks?(?:\ you)?,?\ (?:anyway|but)|in\ advance|\bnot\ working
+    |还是(?:不|没|报错|一样)|没用|不行|没解决|先谢"""
+)
+
+
+class Standing(NamedTuple):
+    """A thread's status, and the messages that decide it."""
+
+    status: Status
+    question: Event | None = None
+    replies: Sequence[Event] = ()
+    """What others wrote after the question."""
+    outcome: Event | None = None
+    """The asker's word that it is settled."""
+
+
+def standing_of(events: Sequence[Event]) -> Standing:
+    """Judge the messages of one thread by its first question."""
+    place = _first_question(events)
+    if place is None:
+        return Standing("chat")
+    question = events[place]
+    replies: list[Event] = []
+    outcome = None
+    for event in events[place + 1 :]:
+        text = (event.text or "")[:_READ_CHARS]
+        if event.sender != question.sender:
+            if len(text) > 48 or not _ME_TOO.match(text):
+                replies.append(event)
+        elif _UNSOLVED.search(text):
+            outcome = None
+        elif event.act != "question" and (_SOLVED.search(text) or (replies and event.act == "thanks")):
+            outcome = event
+    status: Status = "resolved" if outcome else "answered" if replies else "unanswered"
+    return Standing(status, question, replies, outcome)
+
+
+def status_of(events: Sequence[Event]) -> Status:
+    """The status of the thread that has these messages."""
+    return standing_of(events).status
+
+
+def open_question(events: Sequence[Event]) -> Event | None:
+    """The question in a thread that nobody has answered, if there is one."""
+    standing = standing_of(events)
+    return standing.question if standing.status == "unanswered" else None
+
+
+def _first_question(events: Sequence[Event]) -> int | None:
+    for place, event in enumerate(events):
+        text = (event.text or "")[:_READ_CHARS]
+        opening = place < _OPENING_MESSAGES and event.sender == events[0].sender
+        asks = event.act == "question" or (opening and _TROUBLE.search(text))
+        if asks and is_spoken(event) and not _PLEASANTRY.match(text):
+            return place
+    return None
