@@ -1,1 +1,1 @@
-"""Kafka: the Faust worker, and a client for publishing and subscribing."""
+"""unsnarl on Kafka: the worker, and a client that publishes to it and subscribes to it."""
