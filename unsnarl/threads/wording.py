@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from itertools import islice
 from typing import Literal
@@ -36,7 +37,7 @@ _WORDS: dict[str, tuple[str, str]] = {
 
 
 def language_of(texts: Iterable[str | None]) -> Language:
-    """Chinese if a third of the first texts with words in them hold Chinese: such chats are full of English."""
+    """Chinese if a third of the first texts with words hold Chinese, since such chats are full of English."""
     typed = (_NOT_TYPED.sub("", text[:200]) for text in texts if text)
     sample = list(islice((text for text in typed if any(map(str.isalpha, text))), _SAMPLE))
     return "zh" if 3 * sum(map(has_chinese, sample)) >= len(sample) > 0 else "en"
@@ -46,6 +47,11 @@ def say(key: str, language: Language, **values: object) -> str:
     """A status, a point's role or a count such as "messages", in words."""
     forms = _WORDS[key][language == "zh"].split("|")
     return forms[-1 if values.get("count") == 1 else 0].format(**values)
+
+
+def phrasebook(language: Language) -> dict[str, str]:
+    """All the words of one language, for a view that fills them in itself."""
+    return {key: forms[language == "zh"] for key, forms in _WORDS.items()}
 
 
 def period(first: datetime | None, last: datetime | None, tz: tzinfo | None) -> str:
@@ -58,9 +64,12 @@ def period(first: datetime | None, last: datetime | None, tz: tzinfo | None) -> 
 
 def clock(time: datetime, tz: tzinfo | None) -> str:
     """A time in `tz`, as 2026-05-01 09:30."""
-    try:
+    return wall_clock(time, tz).isoformat(" ")[:16]
+
+
+def wall_clock(time: datetime, tz: tzinfo | None) -> datetime:
+    """What a clock in `tz` shows at that time."""
+    # The first and last days of the calendar do not exist in every zone.
+    with suppress(OverflowError, OSError, ValueError):
         time = time.astimezone(tz)
-    except (OverflowError, OSError, ValueError):
-        # The first and last days of the calendar do not exist in every zone.
-        time = time.replace(tzinfo=None)
-    return time.isoformat(" ")[:16]
+    return time.replace(tzinfo=None)
