@@ -6,7 +6,6 @@ What the lines mean is for `tables` and the readers in `exports`.
 import codecs
 import gzip
 import io
-import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from typing import IO, Any, Self
 from unsnarl.errors import InputError
 from unsnarl.schema import MAX_RECORD_BYTES
 
+GZIP_MAGIC = b"\x1f\x8b"
 BLOCK_BYTES = 64 * 1024
 MAX_GROWTH = 250
 """How many times its packed size a file may unpack to, once it is past `SMALL_BYTES`."""
@@ -46,6 +46,11 @@ def is_utf8(data: bytes) -> bool:
     return data.decode(errors="ignore").encode() == data
 
 
+def path_text(name: str) -> str:
+    """A file's name without the escapes that stand for bytes outside the locale's encoding."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def check_growth(packed: int, unpacked: int) -> None:
     """Refuse what unpacks to far more than any chat does."""
     if unpacked > max(SMALL_BYTES, MAX_GROWTH * packed):
@@ -66,13 +71,19 @@ class File:
         self.unit, self.number = "line", 0
         """Where the current pass stands."""
         self.on_read: Callable[[int], None] = lambda position: None
-        self._opener = opener
+        self.opener = opener
+        """Opens the bytes as they are stored."""
 
     @classmethod
     def on_disk(cls, path: Path, encoding: str | None = None) -> Self:
         """The file at `path`. If it is missing, reading it says so."""
         size = path.stat().st_size if path.is_file() else 0
-        return cls(str(path), path.absolute(), partial(path.open, "rb"), size, encoding)
+        return cls(str(path), path.absolute(), lambda: path.open("rb"), size, encoding)
+
+    @property
+    def stem(self) -> str:
+        """The name without its endings, as text whatever the locale."""
+        return path_text(self.path.name).removesuffix(".gz").rsplit(".", 1)[0] or "chat"
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
@@ -84,7 +95,7 @@ class File:
         except InputError as error:
             place = f", {self.unit} {self.number}" if self.number else ""
             raise FileError(f"{self.name}{place}: {error}") from None
-        except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
             raise FileError(f"{self.name}: the archive is damaged or cut short ({error})") from None
         except OSError as error:
             raise FileError(f"{self.name}: {error.strerror or error}") from None
@@ -92,8 +103,8 @@ class File:
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
         """The content, as bytes."""
-        with self._opener() as stored:
-            packed = stored.read(2) == b"\x1f\x8b"
+        with self.opener() as stored:
+            packed = stored.read(2) == GZIP_MAGIC
             stored.seek(0)
             content = gzip.GzipFile(fileobj=stored) if packed else stored
             yield io.BufferedReader(_Metered(content, stored, self.on_read), BLOCK_BYTES)
@@ -136,13 +147,13 @@ class File:
     def lines(self, *, mixed: bool = False) -> Iterator[str]:
         """The lines, each ending in a plain newline. With `mixed`, each may have an encoding of its own."""
         mixed = mixed and not self.given_encoding and self.encoding != "utf-16"
-        self.unit = "line"
+        self.unit, before = "line", self.number  # A reader may look ahead in a pass of its own.
         with self._text("utf-8" if mixed else self.encoding, "surrogateescape") as text:
             for self.number, line in enumerate(iter(partial(text.readline, MAX_RECORD_BYTES), ""), 1):
                 if len(line) == MAX_RECORD_BYTES:
                     raise InputError(f"the line is over the limit of {MAX_RECORD_BYTES:,} characters")
                 yield line if line.isascii() else self._checked(line, mixed)
-        self.number = 0
+        self.number = before
 
     def blocks(self) -> Iterator[bytes]:
         """The text as UTF-8, in pieces that end anywhere."""
@@ -169,11 +180,13 @@ class File:
         except UnicodeEncodeError:
             if not mixed:
                 raise self._undecodable() from None
-            return text.encode(errors="surrogateescape").decode(self.legacy_encoding or "cp1252", "replace")
+            return text.encode(errors="surrogateescape").decode(self.legacy_encoding or "utf-8", "replace")
         return text.lstrip("\ufeff")
 
     def _undecodable(self) -> InputError:
-        return InputError(f"the text is not valid {self.encoding.upper()}; save the file as UTF-8")
+        return InputError(
+            f"the text is not valid {self.encoding.upper()}; save it as UTF-8, or give --encoding"
+        )
 
 
 class _Metered(io.RawIOBase):

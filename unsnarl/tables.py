@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -60,7 +61,7 @@ class Table:
         for number, line in enumerate(file.head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
             for separator in _SEPARATORS:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                found = _match(cells, wanted)
+                found = _match(cells, wanted) if len(cells) >= len(required) else {}
                 if found.keys() >= required.keys():
                     positions = {name: cells.index(cell) for name, cell in found.items()}
                     absent = {name: "" for name in wanted if name not in found}
@@ -145,5 +146,6 @@ def _match(headings: Iterable[str], columns: Columns) -> dict[str, str]:
     return found
 
 
+@lru_cache(1024)
 def _plain(heading: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())

@@ -20,11 +20,12 @@ def with_source(command: Command) -> Command:
         type=click.Choice(("dmy", "mdy", "ymd"), case_sensitive=False),
         help="Order of day, month and year in FILE's dates.  [default: what the file proves]",
     )
+    @option("--encoding", help="Encoding of FILE, like gb18030.  [default: what its content shows]")
     @functools.wraps(command)
-    def wrapper(file: str, date_order: str | None, **given: Any) -> None:
+    def wrapper(file: str, date_order: Any, encoding: str | None, **given: Any) -> None:
         from unsnarl.exports import Source
 
         tz = given["settings"].tz if "settings" in given else given.pop("tz")
-        command(source=Source(file, tz=tz, date_order=date_order), **given)
+        command(source=Source(file, tz=tz, date_order=date_order, encoding=encoding), **given)
 
     return wrapper

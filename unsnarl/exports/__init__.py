@@ -1,5 +1,10 @@
-"""Files in, messages out: message JSON Lines and the chat exports, a reader a file."""
+"""Files in, messages out.
 
-from unsnarl.exports.source import Source, UnknownFormatError
+`source` is the way in. `folders` lists an export's files, `formats` picks the reader of each (a module a
+format), and `timeline` puts what the readers give in order.
+"""
+
+from unsnarl.exports.formats import UnknownFormatError
+from unsnarl.exports.source import Source
 
 __all__ = ["Source", "UnknownFormatError"]

@@ -1,47 +1,153 @@
-"""A file's messages, whatever its format."""
+"""A file's messages, whatever its format: the way in for every command that takes one."""
 
-import gzip
+import codecs
+import logging
+import sqlite3
 import sys
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from datetime import tzinfo
-from itertools import islice
+from functools import partial
+from io import BufferedReader
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
-from unsnarl.errors import InputError
-from unsnarl.schema import Message, parse_message
+from unsnarl.errors import InputError, UnsnarlError
+from unsnarl.exports import formats, jsonl
+from unsnarl.exports.folders import Folder, open_folder, saved
+from unsnarl.exports.progress import bar, watched
+from unsnarl.exports.reading import Reading
+from unsnarl.exports.stamps import ORDERS, DateOrder
+from unsnarl.exports.timeline import Timeline
+from unsnarl.files import BLOCK_BYTES, File
+from unsnarl.schema import MAX_RECORD_BYTES, Message
+from unsnarl.terminal import printable
 
+_log = logging.getLogger(__name__)
 
-class UnknownFormatError(InputError):
-    """The file is text, but no chat."""
+_LARGE_BYTES = 256 * 1024
+_PIECE = 256
 
 
 class Source:
-    """The messages of a file, or of standard input for `-`."""
+    """The messages of a file, a folder, a zip archive or, for `-`, standard input.
+
+    Message JSON Lines come as they are read. An export's messages come in order of time, once it has all
+    been read; what was left out is then logged, and counted in `left_out`.
+    """
 
     def __init__(
-        self, path: str | PathLike[str], *, tz: tzinfo | None = None, date_order: str | None = None
+        self,
+        path: str | PathLike[str],
+        *,
+        tz: tzinfo | None = None,
+        date_order: DateOrder | None = None,
+        encoding: str | None = None,
     ) -> None:
+        if date_order not in (None, *ORDERS):
+            raise InputError(f"the date order is {date_order!r}; expected dmy, mdy or ymd")
+        self._encoding = _codec(encoding) if encoding else None
         self.path = Path(path)
-        self.name = "standard input" if str(path) == "-" else str(path)
-        self._tz = tz
+        self._is_stdin = str(path) == "-"
+        self.name = "standard input" if self._is_stdin else str(path)
+        self.progress = True
+        """Whether a large file gets a bar, when standard error is a terminal."""
+        self.left_out: Counter[str] = Counter()
+        self._tz, self._date_order = tz, date_order
+        self._is_pipe = self._is_stdin or self.path.is_fifo() or self.path.is_char_device()
+        self._file: File | None = None
 
     def __iter__(self) -> Iterator[Message]:
-        opener = gzip.open if self.path.suffix == ".gz" else open
-        with sys.stdin.buffer if str(self.path) == "-" else opener(self.path, "rb") as lines:
-            for number, line in enumerate(lines, 1):
-                try:
-                    if line.strip():
-                        yield parse_message(line, self._tz)
-                except InputError as error:
-                    raise InputError(f"{self.name}, line {number}: {error}") from None
+        return chain.from_iterable(self._pieces())
 
     def batches(self, size: int) -> Iterator[list[Message]]:
-        """The messages in lists of at most `size`."""
-        messages = iter(self)
-        while batch := list(islice(messages, size)):
+        """The messages in lists of `size`; a shorter one at the end, or rather than wait on a pipe."""
+        batch: list[Message] = []
+        try:
+            for piece in self._pieces():
+                batch += piece
+                ready = len(batch) if self._file is None else len(batch) - len(batch) % size
+                yield from (batch[start : min(start + size, ready)] for start in range(0, ready, size))
+                del batch[:ready]
+        except InputError:
+            if batch:
+                yield batch
+            raise
+        if batch:
             yield batch
 
     def document(self) -> str:
-        """The file as plain text, after reading it as a chat raised `UnknownFormatError`."""
-        return self.path.read_text(encoding="utf-8")
+        """The file as plain text, for when reading it as a chat raised `UnknownFormatError`."""
+        file = self._file or File.on_disk(self.path, self._encoding)
+        with file.named_in_errors():
+            return "".join(file.lines())
+
+    def _pieces(self) -> Iterator[list[Message]]:
+        if not self._is_pipe:
+            self._file = File.on_disk(self.path, self._encoding)
+        elif self._file is None:
+            with ExitStack() as stack:
+                pipe = sys.stdin.buffer if self._is_stdin else stack.enter_context(self.path.open("rb"))
+                start = pipe.readline(MAX_RECORD_BYTES).removeprefix(codecs.BOM_UTF8)
+                while start.isspace() and (more := pipe.readline(MAX_RECORD_BYTES - len(start))):
+                    start += more
+                if self._encoding in (None, "utf-8") and jsonl.is_message(start.decode(errors="replace")):
+                    blocks = iter(partial(cast(BufferedReader, pipe).read1, BLOCK_BYTES), b"")
+                    yield from jsonl.read(chain([start], blocks), self.name, self._tz)
+                    return
+                self._file = saved(start, pipe, self.name, self._encoding)
+        try:
+            with open_folder(self._file, self._encoding) as folder:
+                yield from self._read(folder)
+        except sqlite3.OperationalError as error:
+            raise UnsnarlError(f"cannot sort {self.name} in the temporary folder: {error}") from None
+
+    def _read(self, folder: Folder) -> Iterator[list[Message]]:
+        reading = Reading(folder, self._tz, self._date_order)
+        self.left_out = reading.left_out
+        size = sum(file.size for file in folder.files)
+        wanted = self.progress and size > _LARGE_BYTES
+        streamed = 0
+        with closing(Timeline(reading)) as timeline:
+            with bar("Reading", size, wanted=wanted) as show:
+                for file in watched(folder.files, show):
+                    for piece in self._take(file, reading, timeline):
+                        streamed += len(piece)
+                        yield piece
+            if not streamed and not timeline.has_messages:
+                raise InputError("; ".join([f"{self.name}: no messages found", *reading.report()]))
+            with bar("Messages", timeline.length, wanted=wanted and timeline.has_messages) as show:
+                messages, done = iter(timeline), 0
+                while piece := list(islice(messages, _PIECE)):
+                    yield piece
+                    show(done := done + len(piece))
+        for line in reading.report():
+            _log.warning("%s", printable(f"{self.name}: {line}"))
+
+    def _take(self, file: File, reading: Reading, timeline: Timeline) -> Iterator[list[Message]]:
+        """Stream a file of messages, or put an export on the timeline."""
+        if file.path in reading.folder.used:
+            return
+        alone = reading.folder.given is not None
+        with file.named_in_errors():
+            if formats.holds_messages(file, alone=alone):
+                yield from jsonl.read(file.blocks(), file.name, self._tz)
+            elif reader := formats.recognise(file):
+                timeline.add(reader(file, reading))
+                if file.encoding not in ("utf-8", "utf-16", self._encoding):
+                    reading.remark(f"read as {file.encoding}; if letters look wrong, give --encoding")
+            elif alone:
+                raise formats.why_unknown(file)
+            else:
+                reading.folder.others.append(file.path)
+
+
+def _codec(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise InputError(f"{encoding!r} is no encoding; give one like gb18030 or cp1250") from None
+    return codecs.lookup(encoding).name

@@ -1,0 +1,101 @@
+"""ChatLab's open format, as one JSON document or as JSON Lines."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from unsnarl.exports import documents
+from unsnarl.exports.clock import instant
+from unsnarl.exports.markup import placeholder
+from unsnarl.exports.reading import DELETED, Id, Reader, Reading, as_id
+from unsnarl.files import File
+from unsnarl.schema import Message
+
+_LINES = re.compile(r'(?:[ \t]*(?:#.*)?\n)*[ \t]*\{.*"_type"\s*:\s*"(?:header|member|message)"')
+_NOTICE, _RECALLED = 80, 81
+_MEDIA = {1: "image", 2: "audio", 3: "video", 4: "file", 5: "sticker", 8: "location", 27: "contact"}
+
+
+class _Meta(Struct, rename="camel"):
+    name: str | None = None
+    group_id: Id | None = None
+
+
+class _Member(Struct, rename="camel"):
+    platform_id: Id
+    account_name: str | None = None
+    group_nickname: str | None = None
+
+
+class _Entry(Struct, rename="camel"):
+    timestamp: float
+    sender: Id | None = None
+    type: int = 0
+    content: str | None = None
+    account_name: str | None = None
+    group_nickname: str | None = None
+    platform_message_id: Id | None = None
+    reply_to_message_id: Id | None = None
+
+
+def read_json(file: File, reading: Reading) -> Iterator[Message]:
+    """The single document."""
+    group = _group(documents.first(file, "meta", _Meta) or _Meta(), file, reading)
+    members = {as_id(one.platform_id): one for one in documents.first(file, "members", list[_Member]) or ()}
+    for entry in documents.items(file, "messages.item", _Entry):
+        yield from _message(entry, group, members, reading)
+
+
+def recognise_lines(file: File) -> Reader | None:
+    """The reader for the JSON Lines, if the file is that."""
+    return _read_lines if _LINES.match(file.head) else None
+
+
+def _read_lines(file: File, reading: Reading) -> Iterator[Message]:
+    group = file.stem
+    members: dict[str, _Member] = {}
+    for line in map(str.strip, file.lines()):
+        if not line or line.startswith("#"):
+            continue
+        record = documents.convert(documents.decode(line), dict[str, Any])
+        match record.get("_type"):
+            case "header":
+                group = _group(documents.convert(record.get("meta", {}), _Meta), file, reading)
+            case "member":
+                member = documents.convert(record, _Member)
+                members[as_id(member.platform_id)] = member
+            case "message":
+                yield from _message(documents.convert(record, _Entry), group, members, reading)
+            case _:
+                reading.leave_out("lines of an unknown `_type`")
+
+
+def _group(meta: _Meta, file: File, reading: Reading) -> str:
+    name = meta.name or file.stem
+    return reading.group(("chatlab", as_id(meta.group_id) or name), name)
+
+
+def _message(entry: _Entry, group: str, members: dict[str, _Member], reading: Reading) -> Iterator[Message]:
+    time = instant(entry.timestamp)
+    id = as_id(entry.platform_message_id) or reading.new_id(group, time)
+    sender = as_id(entry.sender)
+    if entry.type == _NOTICE:
+        reading.leave_out_notice(group, id)
+    elif entry.type == _RECALLED:
+        reading.leave_out(DELETED)
+    else:
+        member = members.get(sender) or _Member(sender)
+        yield Message(
+            group=group,
+            id=id,
+            sender=sender,
+            sender_name=entry.group_nickname
+            or member.group_nickname
+            or entry.account_name
+            or member.account_name,
+            time=time,
+            text=entry.content or (placeholder(_MEDIA.get(entry.type, "media")) if entry.type else ""),
+            reply_to=as_id(entry.reply_to_message_id) or None,
+        )

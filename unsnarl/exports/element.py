@@ -1,0 +1,90 @@
+"""Element's JSON export: the Matrix events of one room."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from unsnarl.exports import documents
+from unsnarl.exports.clock import instant
+from unsnarl.exports.markup import matrix_content, placeholder
+from unsnarl.exports.reading import DELETED, Reading
+from unsnarl.files import File
+from unsnarl.schema import Message
+
+_OTHER_POSTS = {"m.sticker": "sticker", "m.poll.start": "poll", "org.matrix.msc3381.poll.start": "poll"}
+
+
+class _Edit(Struct):
+    sender: str = ""
+    content: dict[str, Any] = {}
+
+
+class _Relations(Struct):
+    latest_edit: _Edit | None = field(default=None, name="m.replace")
+
+
+class _Unsigned(Struct):
+    redacted_because: object = None
+    prev_content: dict[str, Any] = {}
+    relations: _Relations | None = field(default=None, name="m.relations")
+
+
+class _Event(Struct):
+    type: str
+    event_id: str
+    sender: str
+    origin_server_ts: float
+    room_id: str | None = None
+    content: dict[str, Any] = {}
+    unsigned: _Unsigned = field(default_factory=_Unsigned)
+    state_key: str | None = None
+    redacts: str | None = None
+
+
+def read(file: File, reading: Reading) -> Iterator[Message]:
+    """One room."""
+    room = documents.first(file, "room_name", str | None) or file.stem
+    room_id = documents.first(file, "messages.item.room_id", str | None)
+    group = reading.group(("matrix", room_id or room), room)
+    names: dict[str, str] = {}
+    for event in documents.items(file, "messages.item", _Event):
+        if event.state_key is not None:
+            if event.type == "m.room.member":
+                for content in (event.unsigned.prev_content, event.content):
+                    if isinstance(name := content.get("displayname"), str):
+                        names[event.state_key] = name
+                        reading.names.setdefault((group, event.state_key), name)
+            reading.leave_out_notice(group, event.event_id)
+        elif event.type == "m.room.redaction":
+            yield Message(kind="delete", group=group, id=event.redacts or str(event.content.get("redacts")))
+        elif event.unsigned.redacted_because or not event.content:
+            reading.leave_out(DELETED)
+        elif event.type == "m.room.encrypted" or event.content.get("msgtype") == "m.bad.encrypted":
+            reading.leave_out("messages that Element could not decrypt")
+        elif event.type == "m.room.message" or event.type in _OTHER_POSTS:
+            yield _post(event, group, names.get(event.sender))
+        else:
+            reading.leave_out("reactions, calls and other events")
+
+
+def _post(event: _Event, group: str, name: str | None) -> Message:
+    content = matrix_content(event.content)
+    edit = event.unsigned.relations and event.unsigned.relations.latest_edit
+    latest = (
+        matrix_content(edit.content) if edit and edit.content and edit.sender == event.sender else content
+    )
+    message = Message(
+        group=group,
+        id=event.event_id,
+        sender=event.sender,
+        sender_name=name,
+        time=instant(event.origin_server_ts / 1000),
+        text=placeholder(_OTHER_POSTS[event.type]) if event.type in _OTHER_POSTS else latest.text,
+        reply_to=content.reply_to,
+        thread_root=content.thread_root,
+        mentions=latest.mentions,
+        bot=event.content.get("msgtype") == "m.notice",
+    )
+    return replace(message, kind="edit", id=content.replaces) if content.replaces else message

@@ -1,0 +1,127 @@
+"""WeChat as CSV: MemoTrace's older English columns and newer Chinese ones, and those of sjzar/chatlog."""
+
+import html
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+
+from unsnarl.errors import InputError
+from unsnarl.exports.markup import placeholder
+from unsnarl.exports.quotes import Quotes
+from unsnarl.exports.reading import NOTICES, Reader, Reading
+from unsnarl.files import File
+from unsnarl.schema import Message
+from unsnarl.tables import Table
+
+_TEXT, _APP, _FIRST_NOTICE = 1, 49, 10000
+_MEDIA = {3: "图片", 34: "语音", 42: "名片", 43: "视频", 47: "表情", 48: "位置", 49: "分享", 50: "通话"}
+_NOTICE_KINDS = {"系统消息", "系统通知", "拍一拍", "撤回消息"}
+_TRAILING_QUOTE = re.compile(r"\n引用[:：] ?([^\n:：]{1,80})[:：] ?")
+_LEADING_QUOTE = re.compile(
+    r"> (?:\[引用\]|(?:[^\n]*\((?P<id>[^()\n]+)\)|(?P<bare>\S+)) (?P<stamp>\d\d-\d\d \d\d:\d\d:\d\d))(?:\n|$)"
+    r"(?P<quoted>(?:> [^\n]*(?:\n|$))*)"
+)
+_MEDIA_LINK = re.compile(r"!?\[(图片|视频|语音|动画表情|文件)(?:\|[^\n]*)?\]\(http\S+\)")
+
+
+def recognise(file: File) -> Reader | None:
+    """The reader for whichever of the three headers the file has."""
+    for read, required, optional in (
+        (_memotrace_old, "Type StrContent StrTime", "CreateTime TalkerId IsSender Remark NickName Sender"),
+        (_memotrace_new, "类型 发送人 时间 内容", "昵称"),
+        (_chatlog, "Time Sender Talker Content", "SenderName TalkerName"),
+    ):
+        if table := Table.find(
+            file, dict.fromkeys(required.split(), ()), dict.fromkeys(optional.split(), ())
+        ):
+            return partial(read, table)
+    return None
+
+
+def _timed(table: Table, column: str, reading: Reading) -> Iterator[tuple[dict[str, str], datetime]]:
+    clock = reading.clock(lambda: (row[column] for row in table.rows()))
+    return ((row, clock.read(row[column], row.get("CreateTime", ""))) for row in table.rows())
+
+
+def _memotrace_old(table: Table, file: File, reading: Reading) -> Iterator[Message]:
+    quotes = Quotes()
+    for row, time in _timed(table, "StrTime", reading):
+        kind, content = _number(row["Type"]), row["StrContent"]
+        if kind >= _FIRST_NOTICE:
+            reading.leave_out(NOTICES)
+            continue
+        group = reading.group((file.path, row["TalkerId"]), file.stem)
+        name = row["Remark"] or row["NickName"]
+        sender = row["Sender"] or name or ("我" if row["IsSender"] == "1" else file.stem)
+        text, parent = content if kind == _TEXT else placeholder(_MEDIA.get(kind, "media")), None
+        if kind == _APP and (quote := _element(content, "refermsg")):
+            text = _element(content, "title")
+            quoted = _element(quote, "chatusr") or _element(quote, "fromusr")
+            parent = quotes.find(group, quoted, _element(quote, "content"))
+        elif kind == _APP:
+            text = f"{text} {_element(content, 'title')}".strip()
+        id = reading.new_id(group, time)
+        quotes.remember(group, sender, id, text)
+        yield Message(
+            group=group, id=id, sender=sender, sender_name=name, time=time, text=text, reply_to=parent
+        )
+
+
+def _memotrace_new(table: Table, file: File, reading: Reading) -> Iterator[Message]:
+    group, quotes = file.stem, Quotes()
+    for row, time in _timed(table, "时间", reading):
+        kind, sender, text, parent = row["类型"], row["发送人"] or row["昵称"], row["内容"], None
+        if kind in _NOTICE_KINDS:
+            reading.leave_out(NOTICES)
+            continue
+        if kind.startswith("引用") and (quote := _TRAILING_QUOTE.search(text)):
+            text, parent = text[: quote.start()], quotes.find(group, quote[1].strip(), text[quote.end() :])
+        id = reading.new_id(group, time)
+        quotes.remember(group, sender, id, text)
+        if (
+            kind.startswith(("图片", "视频", "语音", "表情"))
+            or not text
+            or text.startswith(("<msg", "<?xml"))
+        ):
+            text = placeholder(kind or "media")
+        yield Message(
+            group=group, id=id, sender=sender, sender_name=sender, time=time, text=text, reply_to=parent
+        )
+
+
+def _chatlog(table: Table, file: File, reading: Reading) -> Iterator[Message]:
+    quotes = Quotes()
+    for row, time in _timed(table, "Time", reading):
+        sender, text, parent = row["Sender"] or row["SenderName"], row["Content"], None
+        if sender in ("", "系统消息"):
+            reading.leave_out(NOTICES)
+            continue
+        group = reading.group(("wechat", row["Talker"]), row["TalkerName"] or row["Talker"] or file.stem)
+        if quote := _LEADING_QUOTE.match(text):
+            text, quoted = text[quote.end() :], f"\n{quote['quoted']}".replace("\n> ", "\n")
+            if quote["stamp"]:
+                parent = quotes.find(group, quote["id"] or quote["bare"], quoted, quote["stamp"])
+        id = reading.new_id(group, time)
+        quotes.remember(group, sender, id, text, time.isoformat(" ")[5:19])
+        if media := _MEDIA_LINK.fullmatch(text):
+            text = placeholder(media[1])
+        name = row["SenderName"]
+        yield Message(
+            group=group, id=id, sender=sender, sender_name=name, time=time, text=text, reply_to=parent
+        )
+
+
+def _number(cell: str) -> int:
+    try:
+        return int(float(cell))
+    except (ValueError, OverflowError):
+        raise InputError(f"`Type` is {cell[:20]!r}; expected a whole number") from None
+
+
+def _element(xml: str, tag: str) -> str:
+    """The content of the first such element. WeChat's XML is often cut short, which a parser would refuse."""
+    content = xml.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+    if content.startswith("<![CDATA["):
+        return content.removeprefix("<![CDATA[").removesuffix("]]>")
+    return content if content.startswith("<") else html.unescape(content)

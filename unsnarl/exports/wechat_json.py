@@ -1,0 +1,66 @@
+"""WeChat as the JSON of WeFlow and echotrace: a `session` and its `messages`."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from unsnarl.exports import documents
+from unsnarl.exports.markup import placeholder
+from unsnarl.exports.quotes import Quotes
+from unsnarl.exports.reading import NOTICES, Id, Reading, as_id
+from unsnarl.files import File
+from unsnarl.schema import Message
+
+_TRAILING_QUOTE = re.compile(r"\[引用 ([^\n：]{1,80})：")
+
+
+class _Session(Struct, rename="camel"):
+    wxid: str | None = None
+    display_name: str | None = None
+    nickname: str | None = None
+
+
+class _Entry(Struct, rename="camel"):
+    create_time: float
+    formatted_time: str | None = None
+    type: Id = "文本消息"
+    content: object = None
+    sender_username: str | None = None
+    sender_display_name: str | None = None
+    quoted_sender: str | None = None
+    quoted_content: str | None = None
+
+
+def read(file: File, reading: Reading) -> Iterator[Message]:
+    """One session."""
+    session = documents.first(file, "session", _Session) or _Session()
+    name = session.display_name or session.nickname or file.stem
+    group = reading.group(("wechat", session.wxid or name), name)
+    clock, quotes = reading.clock(), Quotes()
+    for entry in documents.items(file, "messages.item", _Entry):
+        kind = as_id(entry.type)
+        sender = entry.sender_username or entry.sender_display_name or ""
+        if kind.startswith(("系统", "拍一拍")) or sender.endswith("@chatroom"):
+            reading.leave_out(NOTICES)
+            continue
+        text = entry.content.strip() if isinstance(entry.content, str) else ""
+        if kind != "文本消息" and (not text or text.startswith("<")):
+            text = placeholder(kind.removesuffix("消息"))
+        quoted_sender, quoted = entry.quoted_sender, entry.quoted_content
+        if kind.startswith("引用") and (quote := _TRAILING_QUOTE.search(text)):
+            quoted_sender, quoted = quote[1], text[quote.end() :].removesuffix("]")
+            text = text[: quote.start()].rstrip()
+        parent = quotes.find(group, quoted_sender, quoted) if quoted_sender and quoted else None
+        time = clock.read(entry.formatted_time or entry.create_time)
+        id = reading.new_id(group, time)  # `localId` starts again in each of WeChat's databases.
+        quotes.remember(group, entry.sender_display_name or sender, id, text)
+        yield Message(
+            group=group,
+            id=id,
+            sender=sender,
+            sender_name=entry.sender_display_name,
+            time=time,
+            text=text,
+            reply_to=parent,
+        )

@@ -1,0 +1,134 @@
+"""WhatsApp's text export. Android writes `date, time - name: text`, and iOS `[date, time] name: text`."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from unsnarl.exports import whatsapp_words as words
+from unsnarl.exports.markup import file_placeholder, placeholder
+from unsnarl.exports.reading import DELETED, LOOKALIKES, NOTICES, Reader, Reading
+from unsnarl.exports.stamps import DATE, ORDERS, read_clock, read_date
+from unsnarl.files import File, path_text
+from unsnarl.schema import Message
+
+_MARK = "\u200e"  # iOS puts it before the words that are the app's own.
+_INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_STAMP = rf"(?P<day>{DATE})(?P<clock>(?!\d)[^\[\]\n]{{4,36}}?)"
+_IOS = re.compile(rf"\[{_STAMP}\]\s")
+_ANDROID = re.compile(rf"{_STAMP}\s[-–]\s")
+_IRC = re.compile(r"<[^<>]+> |\*+ |-!- ")
+_SENDER = re.compile(r"([^\n]{1,120}?)\s?:(?:[^\S\n]|$|(?=\u200e))", re.MULTILINE)
+_QUOTES = re.compile('["“”„«»「」]')
+
+
+class _Style(NamedTuple):
+    """How one export spells its headers. A line in another spelling was pasted into a message."""
+
+    pattern: re.Pattern[str]
+    day: str
+    clock: tuple[bool, int, bool]
+
+    def fits(self, header: re.Match[str]) -> bool:
+        return _day_shape(header["day"]) == self.day and _clock_shape(header["clock"]) == self.clock
+
+
+class _Entry(NamedTuple):
+    time: datetime
+    is_marked: bool
+    """Whether the mark stands before the stamp too, as it does for media."""
+    lines: list[str]
+
+
+def recognise(file: File) -> Reader | None:
+    """The reader, if the file opens with a header."""
+    line = _visible(file.head.lstrip().partition("\n")[0])
+    header = _IOS.match(line) or _ANDROID.match(line)
+    if not header or _IRC.match(line, header.end()):
+        return None
+    day, clock = _day_shape(header["day"]), _clock_shape(header["clock"])
+    return partial(_read, _Style(header.re, day, clock)) if day is not None and clock else None
+
+
+@lru_cache(4096)
+def _day_shape(day: str) -> str | None:
+    """The separators and the place of a four-digit year; None if it is no date in any order."""
+    is_date = any(read_date(day, order) for order in ORDERS)
+    return re.sub(r"[\w\s]", "", re.sub(r"\d{4}", "#", day)) if is_date else None
+
+
+@lru_cache(100_000)
+def _clock_shape(clock: str) -> tuple[bool, int, bool] | None:
+    """Whether a comma leads, how many numbers there are, and whether any words; None if it is no time."""
+    if read_clock(clock) is None:
+        return None
+    return clock[0] in ",،", len(re.findall(r"\d+", clock)), any(map(str.isalpha, clock))
+
+
+def _read(style: _Style, file: File, reading: Reading) -> Iterator[Message]:
+    name = path_text(file.path.parent.name) if file.stem == "_chat" else file.stem
+    group = reading.group(("whatsapp", file.path), words.chat_name(name) or "WhatsApp")
+    for entry in _entries(style, file, reading):
+        written = "\n".join(entry.lines)
+        named = _SENDER.match(written)
+        # An Android notice has no sender, but may quote a group's name with a colon in it.
+        if not named or (len(_QUOTES.findall(named[1])) % 2 and _QUOTES.search(written, named.end())):
+            reading.leave_out(NOTICES)
+            continue
+        sender = " ".join(_visible(named[1]).split()).removeprefix("~ ")
+        body = words.without_edit_mark(written[named.end() :].strip()).rstrip(f"{_MARK} ")
+        if words.DELETED.fullmatch(_visible(body)):
+            reading.leave_out(DELETED)
+        elif (text := _text(body, is_media=entry.is_marked and sender not in body)) is None:
+            reading.leave_out(NOTICES)
+        else:
+            id = reading.new_id(group, entry.time)
+            yield Message(group=group, id=id, sender=sender, sender_name=sender, time=entry.time, text=text)
+
+
+def _entries(style: _Style, file: File, reading: Reading) -> Iterator[_Entry]:
+    """Each header's time and the lines after it, which keep their marks only on iOS."""
+    is_ios = style.pattern is _IOS
+
+    def days() -> Iterator[str]:
+        headers = (style.pattern.match(_visible(line)) for line in file.lines())
+        return (header["day"] for header in headers if header and style.fits(header))
+
+    clock = reading.clock(days)
+    entry: _Entry | None = None
+    for line in file.lines():
+        visible = _visible(line if entry else line.lstrip())
+        header = style.pattern.match(visible)
+        if header and style.fits(header):
+            if entry:
+                yield entry
+            time = clock.place(clock.wall(header["day"], header["clock"]))
+            rest = line.partition("]")[2] if is_ios else visible[header.end() :]
+            entry = _Entry(time, is_ios and line[0] == _MARK, [rest.strip()])
+        elif entry:
+            entry.lines.append((line if is_ios else visible).rstrip())
+            if header:
+                reading.remark(LOOKALIKES)
+    if entry:
+        yield entry
+
+
+def _text(body: str, *, is_media: bool) -> str | None:
+    """What the person wrote, or a placeholder if they sent only media; None if it is a notice."""
+    said, marked, own = body.rpartition(_MARK)
+    first, _, rest = _visible(own).partition("\n")
+    if len(first) < 300:
+        caption = f"{_visible(said).strip()}\n{rest}".strip()
+        if attached := words.ATTACHED.fullmatch(first):
+            return caption or file_placeholder(attached["inside"] or attached["before"])
+        if (words.OMITTED_IOS if marked else words.OMITTED_ANDROID).fullmatch(first):
+            return caption or placeholder(words.media_kind(first))
+    text = _visible(body).strip()
+    if not body.startswith(_MARK) or words.SHARED.match(text):
+        return text
+    return placeholder("media") if is_media and len(text.split()) <= 3 else None
+
+
+def _visible(text: str) -> str:
+    return text if text.isascii() else _INVISIBLE.sub("", text)
