@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from unsnarl.models.summary.passages import Passage, best_run, shorten, width
+from unsnarl.models.summary.phrasing import without_pleasantries
 
-EXCERPT_WIDTH = 160
+EXCERPT_WIDTH = 140
 
 _SENTENCE_ENDS = (".", "?", "!", "。", "？", "！")
-_REPEAT_SHARE = 0.3
+_REPEAT_SHARE = 0.6
 _LENGTH_OFFSET = 60
-_LENGTH_POWER = 0.3
+_LENGTH_POWER = 0.8
 
 
 class Excerpts:
@@ -18,12 +19,15 @@ class Excerpts:
     def __init__(self, passages: Sequence[Passage], weights: Mapping[str, float]) -> None:
         self._passages = passages
         self._weights = dict(weights)
+        self._said: set[str] = set()
 
     def gain(self, index: int) -> float:
         """What the best excerpt of a passage would add, for its length."""
         passage = self._passages[index]
         weight, start, end = best_run(passage, self._weights, EXCERPT_WIDTH)
-        length = sum([width(clause.text) for clause in passage[start:end]])
+        if self._said and all(self._said.issuperset(clause.terms) for clause in passage[start:end]):
+            return 0.0
+        length = _width(passage[start:end])
         return float(weight / (1 + length / _LENGTH_OFFSET) ** _LENGTH_POWER)
 
     def take(self, index: int, *, whole: bool = False) -> str:
@@ -42,15 +46,17 @@ class Excerpts:
         while not _ends(passage, start) and _width(passage[start - 1 : end]) <= EXCERPT_WIDTH:
             start -= 1
         for term in {term for clause in passage[start:end] for term in clause.terms}:
+            self._said.add(term)
             self._weights[term] *= _REPEAT_SHARE
         text = shorten("".join(clause.text for clause in passage[start:end]), 2 * EXCERPT_WIDTH)
+        text = without_pleasantries(text)
         if end < len(passage) and not _ends(passage, end):
             text = text.rstrip(",;，；…") + "…"
         return text if _ends(passage, start) else "…" + text
 
 
 def _width(passage: Passage) -> int:
-    return sum(width(clause.text) for clause in passage)
+    return width("".join([clause.text for clause in passage]))
 
 
 def _ends(passage: Passage, place: int) -> bool:

@@ -15,7 +15,8 @@ _MAX_SOURCES = 3
 _CITATION = re.compile(r"\s*[\[【](\d{1,6}(?:\s*[,，]\s*\d{1,6})*)[\]】]")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)、])\s+")
 _REFUSAL = re.compile(
-    r"(?i)^\W*(?:(?:i'?m |i am )?sorry|i (?:can'?t|cannot|won'?t|am unable|apologi[sz]e)|as an ai|很?抱歉|对不起|我无法)"
+    r"(?i)^\W*(?:(?:i'?m |i am )?sorry|i (?:can'?t|cannot|won'?t|am unable|apologi[sz]e)"
+    r"|as an ai|很?抱歉|对不起|我无法)"
 )
 
 

@@ -13,7 +13,7 @@ GAP = "\n"
 _MAX_CACHED_WORDS = 200_000
 _MAX_WORD_CHARS = 32
 # Rarer than this is more often a typing error than a better keyword.
-_MAX_IDF = 9.5
+_MAX_IDF = 9.0
 _RARE_IDF = 9.0
 
 _FILLER = frozenset(
@@ -62,7 +62,7 @@ class Lexicon(dict[str, float]):
         if has_chinese(word):
             return _chinese_shares().get(word, 1.0) * (1.0 if len(word) > 1 else 0.25)
         if not _LETTER(word):
-            return 0.4 if word[0].isdigit() else 0.0
+            return 0.8 if word[0].isdigit() else 0.0
         if len(word) == 1:
             return 0.0
         return 0.6 if word.endswith(("ly", "ed", "ing")) or len(word) == 2 else 1.0

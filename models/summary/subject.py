@@ -1,45 +1,27 @@
 """What a conversation is about: the weights of its terms, its keywords and its title."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from unsnarl.models.summary.lexicon import GAP, Lexicon
+from unsnarl.models.summary.lexicon import GAP, Lexicon, is_filler
 from unsnarl.models.summary.passages import Clause, Passage, best_run, shorten
-from unsnarl.models.text import has_chinese
+from unsnarl.models.summary.phrasing import gist
+from unsnarl.models.text import has_chinese, normalise
 
 MAX_KEYWORDS = 5
 TITLE_WIDTH = 64
 
 _OPENING_PASSAGES = 4
-# How people clear their throats before they come to the point.
-_LEAD_IN = re.compile(
-    r"""(?:[\W_]+
-    |(?:hi|hello|hey|yo|hiya|guys|folks|everyone|(?:good\ )?morning(?=\W*[,!.]|\ all)|all(?=[,!.])|ok(?:ay)?|so|well|oh|ah|u+h*m+|hm+
-      |btw|also|and|but|or|then|anyway|yeah|yes|yep|lol|(?:ha)+h?|wow|please|pls|sorry|thanks|actually|fyi|unrelated
-      |(?:(?:i\ have|got)\ a\ |one\ more\ |another\ )?(?:quick\ |stupid\ |dumb\ |noob\ )?question(?=\W*[,:.-])
-      |(?:(?:does|do|did|can|could|would)\ )?(?:any|some)(?:one|body|1)\ (?:here\ )?(?:please\ )?
-        (?:knows?(?:\ of|\ if)?|tell\ me|help(?:\ me)?(?:\ with|\ to)?|(?:have|got)\ an(?:y)?\ idea)
-      |any\ ideas?(?:\ on)?|i(?:\ was|\ am|'?m)\ wondering(?:\ if)?|i\ (?:think|guess|mean)(?:\ that)?
-    )\b(?!['’-])
-    |大家好|各位大佬|大佬们|各位|请问一下|请问|请教一下|请教|想问一?下|问一?下|求助|有人知道|有谁知道|谁知道
-    |对了|话说|顺便|另外|然后|所以说?|但是|其实|就是说|那么|我觉得|哈{2,}|[嗯哦啊呃额唉哎]+(?=\W)
-    )*""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_TAIL = re.compile(
-    r"(?:[^\w)\]\"”）?？+#%]|\b(?:and|or|but|the|a|an|to|of|with|for|from|that|if|please|pls|lol|thanks|[:;x]-?[dp])\b"
-    r"|[:;=]-?[()]|哈哈+|谢谢){1,12}$",
-    re.IGNORECASE,
-)
+_REPEAT_POWER = 0.9
+_KEYWORD_WEIGHT = 6.0
 
 
 def term_weights(passages: Sequence[Passage], lexicon: Lexicon) -> dict[str, float]:
     """A term weighs more for being rare in general and for coming up again here."""
     counts = Counter(term for passage in passages for clause in passage for term in clause.terms)
-    return {term: lexicon[term] * (1 + math.log(count)) for term, count in counts.items()}
+    return {term: lexicon[term] * count**_REPEAT_POWER for term, count in counts.items()}
 
 
 def keywords(passages: Sequence[Passage], weights: Mapping[str, float]) -> list[str]:
@@ -52,7 +34,7 @@ def keywords(passages: Sequence[Passage], weights: Mapping[str, float]) -> list[
     phrases = _phrases(passages, weights) if len(passages) > 1 else {}
     chosen: list[str] = []
     for term in ranked:
-        if len(chosen) == MAX_KEYWORDS or weights[term] < 0.35 * weights[ranked[0]]:
+        if len(chosen) == MAX_KEYWORDS or weights[term] < min(_KEYWORD_WEIGHT, weights[ranked[0]] / 2):
             break
         if not any(term.removesuffix("s") in word or word in term for word in chosen):
             chosen.append(phrases.get(term, term))
@@ -70,15 +52,9 @@ def title(passages: Sequence[Passage], weights: Mapping[str, float]) -> str:
             weight *= 0.4**place * (1.25 if text.rstrip().endswith(("?", "？")) else 1)
             if weight > best:
                 best, phrase = weight, text
-    lead_in = _LEAD_IN.match(phrase)
-    phrase = _TAIL.sub("", phrase[lead_in.end() if lead_in else 0 :])
-    phrase = shorten(re.sub(r"([?？])[?？]+", r"\1", phrase), TITLE_WIDTH + 16)
-    first_word = phrase.partition(" ")[0]
-    return (
-        phrase[:1].upper() + phrase[1:]
-        if first_word.replace("'", "").isalpha() and first_word.islower()
-        else phrase
-    )
+    phrase = shorten(re.sub(r"([?？])[?？!！]+", r"\1", gist(phrase)), TITLE_WIDTH + 16)
+    # A command or a product keeps its own spelling.
+    return phrase[:1].upper() + phrase[1:] if is_filler(normalise(phrase.partition(" ")[0])) else phrase
 
 
 def _unbroken(passage: Passage) -> list[Passage]:

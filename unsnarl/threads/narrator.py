@@ -11,6 +11,7 @@ from unsnarl.models.summary.passages import Reader
 from unsnarl.schema import Event, ThreadRecord
 from unsnarl.threads import ranking
 from unsnarl.threads.history import by_group, by_thread, is_spoken, name_of, time_span
+from unsnarl.threads.points import choose_points
 from unsnarl.threads.reading import Reading, sample
 from unsnarl.threads.scope import Scope
 from unsnarl.threads.story import Chapter, Digest, Point, Story, summary_of
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from unsnarl.models.tags.predictor import Tagger
 
 _BATCH = 256
-_MAX_TAGS = 3
+_LONG_THREAD = 40
 _CUT_REACH = 12
 """How many messages to either side of an even cut the start of a chapter is sought."""
 _MIN_PROSE_MESSAGES = 3
@@ -139,7 +140,7 @@ class Narrator:
         tags = dict(zip(openings, self._tagger.tag(list(openings.values())), strict=True)) if openings else {}
         stories = []
         for place, (reading, limit) in enumerate(zip(readings, limits, strict=True)):
-            points = self._prose(reading, limit) or reading.points(limit, self._cuts)
+            points = self._prose(reading, limit) or self._extracts(reading, limit)
             events = reading.events
             first_time, last_time = time_span(events)
             record = ThreadRecord(
@@ -148,7 +149,7 @@ class Narrator:
                 topic=events[0].topic,
                 title=reading.title(),
                 keywords=tuple(reading.keywords()),
-                tags=tuple(tags.get(place, ())[:_MAX_TAGS]),
+                tags=tuple(tags.get(place, ())),
                 summary=summary_of(points),
                 status=reading.standing.status,
                 participants=tuple(dict.fromkeys(event.sender or "" for event in events)),
@@ -159,8 +160,12 @@ class Narrator:
             stories.append(Story(record, events, points))
         return stories
 
+    def _extracts(self, reading: Reading, limit: int) -> list[Point]:
+        lines = [reading.lines[index] for index in reading.quotable]
+        return choose_points(reading, limit, self._cuts(lines, limit) if len(lines) > _LONG_THREAD else ())
+
     def _prose(self, reading: Reading, limit: int) -> list[Point]:
-        """The LLM's points; none if there is no LLM, or it fails, or the thread is as short as its summary."""
+        """The LLM's points; none if it is off or fails, or if the thread is as short as a summary."""
         if self._llm is None or len(reading.quotable) < _MIN_PROSE_MESSAGES or not reading.weights:
             return []
         lines = [reading.lines[index] for index in reading.quotable]

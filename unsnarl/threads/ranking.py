@@ -43,7 +43,7 @@ def points_for_thread(messages: int) -> int:
 
 
 def points_for_digest(messages: int) -> int:
-    """How many points a digest has: 3 for ten messages, 15 for a hundred, and `MAX_POINTS` from a thousand."""
+    """How many points a digest has: 3 for ten messages, 15 for a hundred, and 60 from a thousand."""
     return min(MAX_POINTS, max(3, round(0.75 * messages**0.65)))
 
 

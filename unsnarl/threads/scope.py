@@ -58,7 +58,7 @@ class Scope:
 
 
 def parse_scope(text: str, now: datetime) -> Scope:
-    """Read words such as "100", "3h", "今天 @ann" or "3小时内的最近10条消息". Days are those of `now`'s zone."""
+    """Read "100", "3h", "今天 @ann", "3小时内的最近10条" and the like. Days are those of `now`'s zone."""
     rest, at, after = text.replace("＠", "@").partition("@")
     # A name may have spaces in it; it ends where all that follows is a count or a period.
     names = after.split()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from unsnarl.models.summary.phrasing import any_of
 from unsnarl.schema import Event, Status
 from unsnarl.threads.history import is_spoken
 
@@ -11,36 +12,41 @@ _READ_CHARS = 600
 _OPENING_MESSAGES = 3
 
 
-def _cue(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE | re.VERBOSE)
+def _cue(*alternatives: str, chinese: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)\b{any_of(*alternatives)}\b|{chinese}")
 
 
 # People who want help often state their trouble and ask nothing.
 _TROUBLE = _cue(
-    r"""\b(?:any(?:one|body|1)|some(?:one|body|1)\ (?:help|know|tell)|help\ (?:me|please|pls|plz)|(?:please|pls|plz|need)\ help
-    |how\ (?:do|can|to)\b|i\ need|i(?:'?m|\ am)\ (?:trying|looking|having|getting|unable)|i\ (?:can'?t|cannot|can\ not)\ (?!wait|believe|come|make)
-    |(?:have|having|got)\ (?:a\ |an\ |some\ )?(?:\w+\ )?(?:problem|trouble|issue|error)s?
-    |(?:does\ ?n[o']?t|won'?t|is\ ?n[o']?t|not|stopped)\ (?:work|boot|start|load|open|connect)(?:ing)?|fail(?:s|ing)|keeps\ \w+ing)\b
-    |求助|请问|请教|求推荐|求大佬|怎么办|咋办|报错|有人知道|有没有人|[打连登装启][不](?:开|上|了|动)"""
-)
-_PLEASANTRY = _cue(
-    r"""\W*(?:(?:hi|hey|hello|yo|(?:good\ )?morning|all|guys|everyone)\W+)*
-    (?:how(?:\ are|\ r|'re)\ (?:you|u|ya|things|we)(?:\ all)?(?:\ doing)?(?:\ today)?|how'?s\ (?:it\ going|everyone|life)|what'?s\ up|sup
-    |really|seriously|right|huh|eh|what|真的假的|真的吗|是吗|啊|最近怎么样|吃了吗)?\W*$"""
-)
-_ME_TOO = _cue(
-    r"""\W*(?:@?\S+[:,，：]?\s+)?(?:\+1|me\ too|same(?:\ here|\ question|\ problem|\ issue)?|bump|following
-    |同问|同求|蹲一?个?(?:答案)?|我?也想知道|帮顶)\W*$"""
+    r"any(?:one|body|1)|some(?:one|body|1) (?:help|know|tell)|how (?:do|can|to)|i need",
+    r"help (?:me|please|pls|plz)|(?:please|pls|plz|need) help",
+    r"i(?:'?m| am) (?:trying|looking for|having|getting|unable)",
+    r"i (?:can'?t|cannot|can not)(?! wait| believe| come| make)",
+    r"(?:have|having|got) (?:an? |some )?(?:\w+ )?(?:problem|trouble|issue|error)s?",
+    r"(?:does ?n[o']?t|won'?t|is ?n[o']?t|not|stopped) (?:work|boot|start|load|open|connect)(?:ing)?",
+    chinese="求助|请问|请教|求推荐|求大佬|怎么办|咋办|报错|有人知道|有没有人|[打连登装启]不[开上了动]",
 )
 _SOLVED = _cue(
-    r"""\b(?:(?:that|it|this)\ (?:worked|fixed\ it|did\ (?:it|the\ trick)|solved\ it|helped)|(?:works|working)\ (?:now|again)
-    |(?:fixed|solved|sorted|found)\ it|(?:problem|issue)\ solved|figured\ it\ out|got\ it\ (?:working|to\ work)|never\ ?mind|nvm)\b
-    |(?<![没不未])(?:解决了|搞定了?|可以了|成功了|找到了)|已解决|(?:^|[\W就在然])好了"""
+    r"(?:that|it|this) (?:worked|fixed it|did it|did the trick|solved it|helped)|work(?:s|ing) (?:now|again)",
+    r"(?:fixed|solved|sorted|found) it|(?:problem|issue) solved|figured it out|got it (?:working|to work)",
+    r"never ?mind|nvm",
+    chinese=r"(?<![没不未])(?:解决了|搞定|可以了|成功了|找到了)(?![吗没么])|已解决|(?:^|[\W就在然])好了",
 )
 _UNSOLVED = _cue(
-    r"""\bstill\ (?:no|not|does|is|can|won|the\ same|fail|get|broken|crash|hang)|(?:did|does)\ ?n[o']?t\ (?:work|help|fix)
-    |\bno\ luck|\bsame\ error|\bthanks?(?:\ you)?,?\ (?:anyway|but)|in\ advance|\bnot\ working
-    |还是(?:不|没|报错|一样)|没用|不行|没解决|先谢"""
+    r"still (?:not?|does\w*|isn'?t|can\w*|won'?t|the same|fail\w*|get\w*|broken|crash\w*|hang\w*)",
+    r"(?:did|does) ?n[o']?t (?:work|help|fix)|no luck|same error|not working",
+    r"thanks?(?: you)?,? (?:anyway|but)|in advance",
+    chinese="还是(?:不|没|报错|一样)|没用|不行|没解决|先谢",
+)
+_PLEASANTRY = re.compile(
+    r"(?i)\W*(?:(?:hi|hey|hello|yo|(?:good )?morning|all|guys|everyone)\W+)*"
+    r"(?:how(?: are| r|'re) (?:you|u|ya|things|we)(?: all)?(?: doing)?(?: today)?"
+    r"|how'?s (?:it going|everyone|life)|what'?s up|sup|really|seriously|right|huh|eh|what"
+    r"|真的假的|真的吗|是吗|啊|最近怎么样|吃了吗)\W*$"
+)
+_ME_TOO = re.compile(
+    r"(?i)\W*(?:\S+\s+)?(?:\+1|same (?:here|question|problem|issue)|bump|following"
+    r"|同问|同求|蹲一?个?(?:答案)?|我?也想知道|帮顶)\W*$"
 )
 
 
