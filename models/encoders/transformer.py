@@ -24,16 +24,22 @@ class TransformerEncoder:
     def __init__(self, name: str, device: str, *, half: bool = False) -> None:
         """Load `name[@revision]` from the model hub, or a folder.
 
-        `half` computes in bfloat16: quicker, and close enough for training features, though not for
+        Either may end in `#8`, to run only the first 8 layers, and in `#cls`, to make a sentence the sum of
+        every layer's first token. `half` computes in bfloat16: quicker, and close enough for training features, though not for
         answers that must be the same in any batch.
         """
-        source, _, revision = name.partition("@")
+        place, *options = name.split("#")
+        source, _, revision = place.partition("@")
+        if not all(option == "cls" or (option.isdecimal() and int(option)) for option in options):
+            raise ModelError(f"the encoder {name} may end only in #cls or in a number of layers, such as #8")
+        depth = {"num_hidden_layers": int(option) for option in options if option != "cls"}
+        self._sums_cls = "cls" in options
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision or "main")
             model = transformers.AutoModel.from_pretrained(
-                source, revision=revision or "main", use_safetensors=True
+                source, revision=revision or "main", use_safetensors=True, **depth
             )
         except (OSError, ValueError) as error:
             raise ModelError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error
@@ -47,19 +53,28 @@ class TransformerEncoder:
     def encode(self, texts: Sequence[str], max_tokens: int = 64) -> Encoded:
         """Encode the beginning of each text, in batches of like length."""
         beginnings = [text[: max_tokens * _CHARS_PER_TOKEN] for text in texts]
-        tokens = self._tokenizer(beginnings, truncation=True, max_length=max_tokens).input_ids if texts else []
+        tokens = (
+            self._tokenizer(beginnings, truncation=True, max_length=max_tokens).input_ids if texts else []
+        )
         lengths = np.array([len(ids) for ids in tokens], np.int64)
         offsets = np.concatenate([[0], lengths.cumsum()])
         ids = np.fromiter((token for text in tokens for token in text), np.int64)
         table = np.empty((len(ids), self.width), self._dtype)
         sentences = np.empty((len(texts), self.width), np.float32)
-        encoded = Encoded(sentences=sentences, offsets=offsets, ids=ids, rows=np.arange(len(ids)), table=table)
+        encoded = Encoded(
+            sentences=sentences, offsets=offsets, ids=ids, rows=np.arange(len(ids)), table=table
+        )
         waiting = np.argsort(-lengths, kind="stable")
         while len(waiting):
             batch, waiting = np.split(waiting, [max(1, self._batch_tokens // lengths[waiting[0]])])
             positions, real = encoded.positions(batch, max_tokens)
             inputs = (torch.from_numpy(array).to(self._model.device) for array in (ids[positions], real))
-            states = self._model(*inputs).last_hidden_state.float().cpu().numpy()
+            output = self._model(*inputs, output_hidden_states=self._sums_cls)
+            states = output.last_hidden_state.float().cpu().numpy()
             table[positions[real]] = states[real]
-            sentences[batch] = unit(np.einsum("btw,bt->bw", states, real.astype(np.float32)))
+            if self._sums_cls:
+                firsts = torch.stack([layer[:, 0] for layer in output.hidden_states[1:]])
+                sentences[batch] = unit(firsts.float().sum(0).cpu().numpy())
+            else:
+                sentences[batch] = unit(np.einsum("btw,bt->bw", states, real.astype(np.float32)))
         return encoded

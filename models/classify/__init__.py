@@ -1,0 +1,1 @@
+"""Message classes: BERT_BGCN (Hu et al.). It gives `act`, and the classifiers that users train."""
