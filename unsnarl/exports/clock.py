@@ -98,8 +98,9 @@ def _order_of(written: Sequence[str], *, in_order: bool) -> DateOrder:
     days = {order: [day for text in written if (day := read_date(text, order))] for order in ORDERS}
     orders = _best(ORDERS, lambda order: len(days[order]))
     # A two-digit year hardly ever leads: believe it only where the dates would otherwise lie years apart.
-    orders = _best(orders, lambda order: order == "ymd" and 10 * _span(days[order]) < _span(days[orders[0]]))
-    orders = _best(orders, lambda order: order != "ymd")
+    if "ymd" in orders and (rivals := orders[:-1]):
+        is_close = all(10 * _span(days["ymd"]) < _span(days[rival]) for rival in rivals)
+        orders = ["ymd"] if is_close else rivals
     orders = _best(orders, lambda order: in_order and all(a <= b for a, b in pairwise(days[order])))
     # Nobody who writes dates with dots puts the month first.
     orders = _best(orders, lambda order: order == "dmy" and "." in written[0])

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, TypeVar
 
 from unsnarl.errors import InputError
 from unsnarl.files import GZIP_MAGIC, File, FileError, check_growth, guess_encoding, is_utf8
@@ -150,9 +150,10 @@ def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
             "it is packed by a method other than deflate; unpack the archive and give the folder"
         )
     check_growth(entry.compress_size, entry.file_size)
-    member = cast(zipfile.ZipExtFile, archive.open(entry))
-    if member.peek(2).startswith(GZIP_MAGIC):
+    member = archive.open(entry)
+    if member.read(2) == GZIP_MAGIC:
         raise InputError("it is an archive inside an archive; unpack the outer one")
+    member.seek(0)
     return member
 
 
