@@ -14,7 +14,9 @@ MASKED = -1e4
 """Added to a logit to take it out of a softmax. Finite, so that a row with nothing left is still a number."""
 
 
-def feed_forward(in_width: int, hidden_width: int, out_width: int, dropout_prob: float = 0.0) -> nn.Sequential:
+def feed_forward(
+    in_width: int, hidden_width: int, out_width: int, dropout_prob: float = 0.0
+) -> nn.Sequential:
     """Two linear layers around a ReLU."""
     return nn.Sequential(
         nn.Linear(in_width, hidden_width),
@@ -69,7 +71,9 @@ class GraphAttention(DenseGATConv):
         # Folding the attention vectors into the projection spares projecting the targets at all.
         pull = (self.att_dst.view(self.heads, 1, -1) @ weight)[:, 0]
         push = (self.att_src.view(self.heads, 1, -1) @ weight)[:, 0]
-        scores = (targets @ pull.T).transpose(1, 2)[..., None] + (sources @ push.T).transpose(1, 2)[:, :, None]
+        scores = (targets @ pull.T).transpose(1, 2)[..., None] + (sources @ push.T).transpose(1, 2)[
+            :, :, None
+        ]
         attention = (nn.functional.leaky_relu(scores, self.negative_slope) + log_edges).softmax(-1)
         values = self.lin(sources).view(sources.shape[0], -1, self.heads, self.out_channels).transpose(1, 2)
         gathered: Tensor = (attention @ values).transpose(1, 2).flatten(2)

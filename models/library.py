@@ -63,7 +63,9 @@ class Library:
 
     def names(self, family: str) -> list[str]:
         """The models in a subfolder such as `labels`."""
-        return sorted({path.parent.name for root in self._roots for path in root.glob(f"{family}/*/{CONFIG}")})
+        return sorted(
+            {path.parent.name for root in self._roots for path in root.glob(f"{family}/*/{CONFIG}")}
+        )
 
     def load(self, name: str, kind: type[C]) -> Model[C]:
         """Load a model. `auto` keeps those on static vectors on the CPU, which spares them torch's start-up."""

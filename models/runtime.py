@@ -22,15 +22,17 @@ class Model(Generic[C]):
         self.folder = folder
         self.config = read_config(folder, kind)
         self.weights = read_weights(folder)
-        self._device = device
+        self.device = device
 
     def part(self, name: str) -> Part:
         """The network's submodule of this name, ready to call."""
-        if self._device == "cpu":
-            return _Graph(self.folder / f"{name}.onnx", {w: self.weights[w] for w in self.config.graphs[name]})
+        if self.device == "cpu":
+            return _Graph(
+                self.folder / f"{name}.onnx", {w: self.weights[w] for w in self.config.graphs[name]}
+            )
         with needs_extra("torch"):
             networks = import_module("unsnarl.models.networks")
-        network = networks.load_network(self.config, self.weights).to(self._device)
+        network = networks.load_network(self.config, self.weights).to(self.device)
         return cast(Part, networks.as_part(network.get_submodule(name)))
 
 
@@ -47,7 +49,9 @@ class _Graph:
         except Exception as error:  # onnxruntime's errors have no base class of their own
             raise ModelError(f"{path}: {error}") from error
         # An input that the network never reads is left out of its graph.
-        self._inputs = {item.name: int(item.name.removeprefix("input")) for item in self._session.get_inputs()}
+        self._inputs = {
+            item.name: int(item.name.removeprefix("input")) for item in self._session.get_inputs()
+        }
 
     def __call__(self, *arrays: Array) -> list[Array]:
         outputs: list[Array] = self._session.run(None, {name: arrays[i] for name, i in self._inputs.items()})

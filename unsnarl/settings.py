@@ -1,9 +1,10 @@
 """The options that every interface shares."""
 
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Literal, get_args
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from unsnarl.errors import InputError
 
@@ -11,6 +12,15 @@ Profile = Literal["fast", "accurate"]
 Device = Literal["auto", "cpu", "cuda"]
 
 MAX_WINDOW = 200
+
+
+def parse_zone(name: str) -> tzinfo:
+    """A time zone from its IANA name or an offset."""
+    try:
+        zone = datetime.strptime(name, "%z").tzinfo if name[:1] in "+-" else None
+        return zone or ZoneInfo(name)
+    except (ValueError, OSError, ZoneInfoNotFoundError):
+        raise InputError(f"{name!r} is no time zone; give one like Asia/Shanghai or +08:00") from None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -64,7 +64,9 @@ def choose_words(corpora: list[list[str]]) -> tuple[list[str], Floats]:
     usable = (word for word, _ in spread.most_common() if len(word) <= 20 and "://" not in word)
     ordered = [*SPECIAL_WORDS, *map(chr, SYMBOLS), *(word.lower() for word, _ in common), *usable]
     chosen = list(dict.fromkeys(ordered))[:N_WORDS]
-    rates = [max((count[word] + 1) / total for count, total in zip(counts, totals, strict=True)) for word in chosen]
+    rates = [
+        max((count[word] + 1) / total for count, total in zip(counts, totals, strict=True)) for word in chosen
+    ]
     return chosen, -np.log(np.array(rates, np.float32))
 
 
@@ -95,7 +97,9 @@ def main(data: tuple[Path, ...], output: Path, cache: Path | None) -> None:
     torch.manual_seed(0)
     corpora = [list(dict.fromkeys(read_texts(path))) for path in find_split(data, "train").values()]
     known, idf = choose_words(corpora)
-    texts = [t for corpus in corpora for t in random.Random(0).sample(corpus, min(len(corpus), TEXTS_PER_SET))]
+    texts = [
+        t for corpus in corpora for t in random.Random(0).sample(corpus, min(len(corpus), TEXTS_PER_SET))
+    ]
     teacher = CachedEncoder(TransformerEncoder(TEACHER, "cpu", half=True), cache)
     sentences = teacher.encode(texts).sentences
     alone = teacher.encode(["", "", "https://example.org", "42", *known[len(SPECIAL_WORDS) :]]).sentences
@@ -109,7 +113,9 @@ def main(data: tuple[Path, ...], output: Path, cache: Path | None) -> None:
     scales = np.abs(directions).max(axis=1) / 127
     output.mkdir(parents=True, exist_ok=True)
     (output / "vocabulary.txt").write_text("\n".join(known), "utf-8")
-    (output / "config.json").write_text(json.dumps({"format": 1, "teacher": TEACHER, "width": WIDTH}, indent=2))
+    (output / "config.json").write_text(
+        json.dumps({"format": 1, "teacher": TEACHER, "width": WIDTH}, indent=2)
+    )
     stored = {
         "vectors": np.round(directions / scales[:, None]).astype(np.int8),
         "scales": scales.astype(np.float32),

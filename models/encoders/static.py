@@ -11,6 +11,8 @@ from unsnarl.models.arrays import Floats, Ints, unit
 from unsnarl.models.encoders.base import Encoded
 from unsnarl.models.encoders.vocabulary import Vocabulary
 
+MESSAGE_TOKENS = 128
+"""How much of a message the per-message models read, so that one encoding serves them all."""
 _POOLING_BATCH = 64
 
 

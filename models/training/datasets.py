@@ -28,7 +28,9 @@ def find_split(paths: Sequence[Path], split: str) -> dict[str, Path]:
     sets = find_sets(paths)
     found = {name: path for name, splits in sets.items() if (path := splits.get(split) or splits.get("all"))}
     if not found:
-        raise InputError(f"{', '.join(map(str, paths))}: no {split} split; expected a file like {split}.jsonl")
+        raise InputError(
+            f"{', '.join(map(str, paths))}: no {split} split; expected a file like {split}.jsonl"
+        )
     return found
 
 

@@ -35,13 +35,13 @@ def fit(
     *,
     batches: Callable[[np.random.Generator], Sequence[Batch]],
     loss: Callable[[N, Batch], Tensor],
-    score: Callable[[N], float],
+    score: Callable[[N], float] | None,
     checkpoint: Callable[[N], None] | None = None,
 ) -> float:
     """Train with AdamW, and leave the network with the weights that scored highest on dev. Returns that score.
 
     `batches` gives one epoch's. What is scored after each epoch is a moving average of the weights, over about
-    half an epoch; `checkpoint` gets a copy of it whenever it is the best so far.
+    half an epoch; `checkpoint` gets a copy of it whenever it is the best so far. With no `score`, the last stands.
     """
     torch.manual_seed(schedule.seed)
     # Attention that has settled underflows, and arithmetic on denormal numbers is many times slower.
@@ -74,9 +74,10 @@ def fit(
                 for mean, current in zip(averaged.parameters(), network.parameters(), strict=True):
                     mean.lerp_(current, share)
         with torch.no_grad():
-            result = score(averaged)
+            result = score(averaged) if score else epoch
+        dev = f", dev {result:.4f}" if score else ""
         seconds = time.process_time() - started
-        log.info("epoch %d: loss %.4f, dev %.4f, %.0f s", epoch + 1, total / len(epoch_batches), result, seconds)
+        log.info("epoch %d: loss %.4f%s, %.0f s", epoch + 1, total / len(epoch_batches), dev, seconds)
         if result > best:
             best, best_weights = result, copy.deepcopy(averaged.state_dict())
             if checkpoint:

@@ -28,13 +28,15 @@ class Segmented(msgspec.Struct, frozen=True):
 def read_segmented(path: Path) -> list[Segmented]:
     """The items of a JSON Lines file."""
     items = []
-    for line, row in read_rows(path):
+    for line, row in read_rows(path, {"turns": (), "starts": ()}):
         try:
             item = msgspec.convert(row, Segmented)
         except msgspec.ValidationError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
         if not item.turns or not all(0 <= start < len(item.turns) for start in item.starts):
-            raise InputError(f"{path}, line {line}: `starts` must be indexes into `turns`, which must not be empty")
+            raise InputError(
+                f"{path}, line {line}: `starts` must be indexes into `turns`, which must not be empty"
+            )
         items.append(item)
     return items
 

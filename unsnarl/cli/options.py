@@ -3,14 +3,13 @@
 import functools
 from collections.abc import Callable
 from dataclasses import fields
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, get_args
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
-from unsnarl.settings import MAX_WINDOW, Device, Profile, Settings
+from unsnarl.settings import MAX_WINDOW, Device, Profile, Settings, parse_zone
 
 Command = Callable[..., None]
 
@@ -22,12 +21,7 @@ def option(flag: str, *names: str, **attributes: Any) -> Callable[[Command], Com
 
 
 def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> tzinfo | None:
-    if name is None:
-        return None
-    try:
-        return datetime.strptime(name, "%z").tzinfo if name[:1] in "+-" else ZoneInfo(name)
-    except (ValueError, OSError, ZoneInfoNotFoundError):
-        raise click.BadParameter(f"{name!r} is no time zone; give one like Asia/Shanghai or +08:00") from None
+    return None if name is None else parse_zone(name)
 
 
 tz_option = option("--tz", callback=_zone, help="Zone of times that state none.  [default: the local one]")

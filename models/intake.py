@@ -1,0 +1,124 @@
+"""Letting a record into a group's state: who spoke, to whom, and after how long."""
+
+import re
+import zlib
+from collections.abc import Callable
+from copy import copy
+
+from msgspec.structs import replace
+
+from unsnarl.models.names import NameIndex
+from unsnarl.schema import Message
+from unsnarl.window import KEPT_CHARS, MAX_ANSWERS, MAX_MEMBERS, Answer, Entry, Group, Member, remember
+
+_RENAME = re.compile(r"\bnow known as (\S+)")
+_JOIN = re.compile(r"\bjoin|加入", re.IGNORECASE)
+
+
+class Intake:
+    """Keeps a group's members and window up to date. Training and serving both pass through it."""
+
+    def __init__(self, window: int, idf: Callable[[str], float]) -> None:
+        self._window = window
+        self._idf = idf
+
+    def admit(self, group: Group, message: Message) -> list[Entry]:
+        """Add a message. Returns its entry and then its candidates, newest first; its answer is yet to fill."""
+        answer = self._note(group, message)
+        member = self._see(group, message.sender, message.sender_name)
+        previous = group.entries[0] if group.entries else None
+        seconds = answer.time.timestamp() if answer.time else 0.0
+        entry = Entry(
+            replace(message, text=message.text[:KEPT_CHARS]) if len(message.text) > KEPT_CHARS else message,
+            answer,
+            previous.number + 1 if previous else 1,
+            seconds,
+            seconds - previous.seconds if previous else 0.0,
+            copy(member),
+        )
+        self._read(group, entry)
+        member.n_said += 1
+        member.last_number, member.last_seconds, member.just_joined = entry.number, seconds, False
+        if entry.named:
+            member.last_to = entry.named[0]
+            for other in reversed(group.members.values()):
+                if other.key == member.last_to:
+                    other.last_from, other.called_number = member.key, entry.number
+                    break
+        window = [entry, *group.entries[: self._window]]
+        group.entries = window[: self._window]
+        return window
+
+    def notice(self, group: Group, message: Message) -> Answer:
+        """Take note of a join or a rename."""
+        answer = self._note(group, message)
+        answer.is_notice = True
+        member = self._see(group, message.sender, message.sender_name)
+        text = message.text[:KEPT_CHARS]
+        if renamed := _RENAME.search(text):
+            self._enrol(group, renamed[1], replace(member, name=renamed[1]))
+        elif _JOIN.search(text):
+            member.just_joined = True
+        return answer
+
+    def change(self, group: Group, record: Message) -> list[Entry]:
+        """Apply an edit, a deletion or a forgetting. Returns the entries whose text it changed."""
+        group.n_changes += 1
+        if record.kind == "forget":
+            answers = [answer for answer in group.answers.values() if answer.sender == record.sender]
+            entries = [entry for entry in group.entries if entry.message.sender == record.sender]
+            if group.members.pop(record.sender, None):
+                group.names = None
+        else:
+            answers = [group.answers[record.id]] if record.id in group.answers else []
+            entries = [e for e in group.entries if e.message.id == record.id and not e.answer.removed]
+        for entry in entries:
+            if record.kind == "edit":
+                entry.message = replace(entry.message, text=record.text[:KEPT_CHARS])
+            else:
+                entry.message = replace(entry.message, text="", mentions=())
+            if record.kind == "forget":
+                entry.message = replace(entry.message, sender="", sender_name=None)
+                entry.author.name = entry.answer.sender = ""
+            self._read(group, entry)
+        for answer in answers:
+            answer.removed = answer.removed or record.kind != "edit"
+            answer.sender = "" if record.kind == "forget" else answer.sender
+        return entries
+
+    def _note(self, group: Group, message: Message) -> Answer:
+        group.last_time = message.time or group.last_time
+        answer = Answer(message.sender, group.last_time, message.id)
+        remember(group.answers, message.id, answer, MAX_ANSWERS)
+        return answer
+
+    def _names(self, group: Group) -> NameIndex:
+        names: NameIndex = group.names or NameIndex(group.members.values(), self._idf)
+        group.names = names
+        return names
+
+    def _see(self, group: Group, sender: str, name: str | None) -> Member:
+        name = name or sender
+        member = group.members.get(sender) or Member(_key(sender), name)
+        return self._enrol(group, sender, member if name == member.name else replace(member, name=name))
+
+    def _enrol(self, group: Group, sender: str, member: Member) -> Member:
+        replaced = group.members.get(sender)
+        pushed_out = remember(group.members, sender, member, MAX_MEMBERS)
+        gone = pushed_out or (replaced if replaced is not member else None)
+        if gone and group.names:
+            group.names.drop(gone)
+        self._names(group).see(member)
+        return member
+
+    def _read(self, group: Group, entry: Entry) -> None:
+        message, speaker = entry.message, entry.author.key
+        entry.named, entry.addressed, entry.content = self._names(group).find(message.text, speaker)
+        if message.mentions:
+            marked = [group.members[s].key if s in group.members else _key(s) for s in message.mentions[:3]]
+            entry.named = tuple([key for key in dict.fromkeys([*marked, *entry.named]) if key != speaker][:3])
+            entry.addressed = True
+
+
+def _key(sender: str) -> int:
+    return zlib.crc32(sender.encode(errors="replace")) >> 1 or 1

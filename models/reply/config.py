@@ -1,0 +1,23 @@
+"""The reply model's sizes and decision settings."""
+
+from unsnarl.models.folder import ModelConfig
+
+PARTS = ("adaptive", "hgat", "siamese")
+"""What an ablation may leave out."""
+
+
+class ReplyConfig(ModelConfig, frozen=True, kw_only=True):
+    """Stored as the model folder's `config.json`."""
+
+    model: str = "reply"
+    width: int = 48
+    draft_width: int = 64
+    lstm_width: int = 16
+    n_heads: int = 2
+    n_layers: int = 1
+    dropout_prob: float = 0.1
+    without: tuple[str, ...] = ()
+    start_weight: float = 0.7
+    """Scales "starts a thread" against the threads' summed probabilities. Chosen on dev."""
+    calibration: tuple[float, float] = (1.0, 0.0)
+    """Slope and intercept from the chosen parent's logit to that of `confidence`. Fitted on dev."""

@@ -1,0 +1,75 @@
+"""Finds each new message's parent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unsnarl.models.arrays import Floats, softmax
+from unsnarl.models.encoders.base import Encoded
+from unsnarl.models.encoders.static import EncodedWords
+from unsnarl.models.library import Library
+from unsnarl.models.reply.choice import Ranking, calibrate, choose, rank
+from unsnarl.models.reply.config import ReplyConfig
+from unsnarl.models.reply.drafts import link_drafts, store_links
+from unsnarl.models.reply.features import Features, store_messages
+from unsnarl.models.rows import Rows, row_matrix
+from unsnarl.window import Entry
+
+# Windows at a time: on a CPU, few enough for their arrays to stay in its cache.
+_BATCH = {"cpu": 32, "cuda": 1024}
+
+
+class ReplyPredictor:
+    """Scores windows in batches; only the last step, `parent`, goes message by message."""
+
+    def __init__(self, library: Library, rows: Rows) -> None:
+        model = library.load("reply", ReplyConfig)
+        self.config = model.config
+        self.encoder = library.encoder(model.config.encoder)
+        self._rows = rows
+        self._n_places = library.settings.window + 1
+        self._batch = _BATCH[model.device]
+        self._features = Features(rows, library.static.table, model.weights)
+        self._arrival, self._draft, self._ranker = map(model.part, ("arrival", "draft", "ranker"))
+
+    def read(self, entries: Sequence[Entry], words: EncodedWords, encoded: Encoded) -> None:
+        """Work out each entry's own share, from its static encoding and from that of `self.encoder`."""
+        store_messages(self._rows, entries, words)
+        store_links(self._rows, entries)
+        at = np.array([entry.row for entry in entries])
+        if encoded is not words:
+            self._rows.put(at, meaning=encoded.sentences)
+        self._rows.put(at, reply_state=self._arrival(*self._features.arrival(at))[0])
+
+    def rank(self, windows: Sequence[Sequence[Entry]]) -> list[Ranking]:
+        """Rank the places of windows whose entries have been read, given in order of arrival."""
+        batches = (windows[start : start + self._batch] for start in range(0, len(windows), self._batch))
+        return rank(np.concatenate([self._probabilities(batch) for batch in batches]))
+
+    def parent(self, window: Sequence[Entry], ranking: Ranking) -> tuple[Entry | None, float]:
+        """The parent, if any, and the confidence. The candidates' threads must have been settled."""
+        place, probability = choose(window, ranking, self.config.start_weight)
+        return window[place] if place else None, calibrate(probability, self.config.calibration)
+
+    def _probabilities(self, windows: Sequence[Sequence[Entry]]) -> Floats:
+        places = row_matrix(windows, self._n_places)
+        pairs = self._features.pairs(places)
+        barred = _barred(windows, self._n_places)
+        draft = softmax(self._draft(pairs.features, pairs.real.astype(np.float32))[0] + barred)
+        link_drafts(windows, draft)
+        store_links(self._rows, [window[0] for window in windows])
+        states = self._rows["reply_state"].take(places, axis=0)
+        return softmax(self._ranker(states, *self._features.graph(places, pairs, draft))[0] + barred)
+
+
+def _barred(windows: Sequence[Sequence[Entry]], n_places: int) -> Floats:
+    """Minus infinity for the candidates across the wall of a platform's thread container, else 0."""
+    barred = np.zeros((len(windows), n_places), np.float32)
+    for index, window in enumerate(windows):
+        root = window[0].message.thread_root
+        outside = [i for i, e in enumerate(window) if e.message.thread_root != root and e.message.id != root]
+        if outside:
+            barred[index, outside] = -np.inf
+        if root and len(outside) + 1 < len(window):
+            barred[index, 0] = -np.inf
+    return barred

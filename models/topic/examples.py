@@ -1,0 +1,98 @@
+"""Dialogues with labelled topic starts, encoded once, and varied afresh for each epoch."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from unsnarl.files import File
+from unsnarl.models.arrays import Array, Ints
+from unsnarl.models.encoders.base import Encoder
+from unsnarl.models.encoders.static import MESSAGE_TOKENS
+from unsnarl.models.intake import Intake
+from unsnarl.models.library import Library
+from unsnarl.models.reply.corpus import read_labelled
+from unsnarl.models.reply.examples import replay
+from unsnarl.models.reply.features import store_messages
+from unsnarl.models.reply.scores import gold_threads
+from unsnarl.models.rows import Rows
+from unsnarl.models.training.segmentation import Segmented, Turn, read_segmented
+from unsnarl.schema import Message
+from unsnarl.window import Group
+
+FILLERS = ["ok", "OK", "okay", "k", "yes", "yeah", "yep", "no", "nope", "lol", "haha", "hahaha", "hmm", "oh", "ah", "wow", "nice", "cool", "true", "same", "+1", "thanks", "thx", "ty", "sure", "right", "i see", "got it", "agreed", "?", "...", ":)", "👍", "😂", "🙏", "[image]", "[sticker]", "", "哈哈", "哈哈哈", "哈哈哈哈哈", "嗯", "嗯嗯", "哦", "好", "好的", "对", "是的", "收到", "谢谢", "666", "确实", "行", "可以", "明白了", "笑死", "啊这", "？", "[图片]", "[表情]"]
+"""Turns that shift nothing, wherever they fall. The dialogue sets have far fewer than a group does."""
+
+_THREADS_PER_ITEM = 4
+_TURNS_PER_THREAD = 12
+_MAX_CHAT_ITEMS = 700
+
+
+class Dialogue(NamedTuple):
+    """Each turn's row, and whether it opens a topic."""
+
+    rows: Ints
+    starts: Array
+
+
+def read_dialogues(path: Path) -> list[Segmented]:
+    """Items with `turns` and `starts`; or labelled chat, whose threads are laid end to end as topics."""
+    file = File.on_disk(path)
+    with file.named_in_errors():
+        if not path.is_dir() and '"turns"' in file.head:
+            return [item for item in read_segmented(path) if len(item.turns) > 1]
+    chat = read_labelled(path)
+    gold = gold_threads(chat)
+    threads: defaultdict[Hashable, list[Turn]] = defaultdict(list)
+    for index, (entry, *_) in replay(chat, Intake(1, Library().static.idf)).items():
+        if gold[index] is not None:
+            threads[gold[index]].append(Turn(entry.content))
+    long = [turns[:_TURNS_PER_THREAD] for turns in threads.values() if len(turns) > 2]
+    items = [long[start : start + _THREADS_PER_ITEM] for start in range(0, len(long), _THREADS_PER_ITEM)]
+    return [
+        Segmented([turn for turns in item for turn in turns], list(accumulate(map(len, item[:-1]))))
+        for item in items[:: len(items) // _MAX_CHAT_ITEMS + 1]
+    ]
+
+
+class Turns:
+    """The distinct texts of some items. Text i has row i + 1."""
+
+    def __init__(self, library: Library, encoder: Encoder, items: Sequence[Segmented]) -> None:
+        texts = list(dict.fromkeys([*FILLERS, *(turn.text.strip() for item in items for turn in item.turns)]))
+        self._row = {text: index + 1 for index, text in enumerate(texts)}
+        intake = Intake(1, library.static.idf)
+        entries = [intake.admit(Group(""), Message(group="", text=text))[0] for text in texts]
+        contents = [entry.content for entry in entries]
+        words = library.static.encode(contents, MESSAGE_TOKENS)
+        self.encoded = words if encoder is library.static else encoder.encode(contents)
+        self.rows = Rows()
+        self.rows.put(self.rows.assign(entries), topic_meaning=self.encoded.sentences)
+        store_messages(self.rows, entries, words)
+
+    def dialogue(self, item: Segmented) -> Dialogue:
+        """An item as it stands."""
+        rows = np.array([self._row[turn.text.strip()] for turn in item.turns])
+        return Dialogue(rows, np.isin(np.arange(len(rows)), item.starts))
+
+    def vary(self, dialogue: Dialogue, others: Sequence[Dialogue], random: np.random.Generator) -> Dialogue:
+        """Perhaps with another's end before it, its beginning cut off, or fillers put in."""
+        rows, starts = dialogue
+        if random.random() < 0.4:
+            before = others[random.integers(len(others))]
+            tail = slice(-random.integers(2, 9), None)
+            rows = np.concatenate([before.rows[tail], rows])
+            starts = np.concatenate([before.starts[tail], [True], starts[1:]])
+        elif random.random() < 0.4:
+            first = random.integers(len(rows) // 2)
+            rows, starts = rows[first:], starts[first:]
+        if random.random() < 0.3:
+            at = random.integers(1, len(rows) + 1, 2)
+            rows, starts = (
+                np.insert(rows, at, random.integers(len(FILLERS), size=2) + 1),
+                np.insert(starts, at, False),
+            )
+        return Dialogue(rows, starts)

@@ -1,0 +1,59 @@
+"""The Siamese BiGRU with attention (Chen and Qiu), comparing a message with its context rather than one turn."""
+
+import torch
+from torch import Tensor, nn
+
+from unsnarl.models.layers import AttentionPooling, BiRNN, feed_forward
+from unsnarl.models.topic.config import TopicConfig
+from unsnarl.models.topic.features import N_MEASURES
+
+_CUE_WIDTH = 24
+
+
+class Tower(nn.Module):
+    """One tower serves both sides of every comparison, and runs once for each message."""
+
+    def __init__(self, config: TopicConfig) -> None:
+        super().__init__()
+        self.noise = nn.Dropout(config.dropout_prob)
+        self.embed = nn.Linear(config.encoder_width, 48)
+        self.gru = BiRNN(nn.GRU, 48, config.gru_width)
+        self.attention = AttentionPooling(2 * config.gru_width)
+        self.dense = feed_forward(
+            2 * config.gru_width + config.encoder_width, 128, config.width + _CUE_WIDTH, config.dropout_prob
+        )
+
+    def forward(self, tokens: Tensor, mask: Tensor, sentence: Tensor) -> Tensor:
+        """[messages, tokens, encoder width] to a state: what it is about, then cues such as closing or asking."""
+        pooled = self.attention(self.gru(self.noise(self.embed(tokens)), mask), mask)
+        state: Tensor = self.dense(self.noise(torch.cat([pooled, sentence * 8], -1)))
+        return state
+
+
+class Comparer(nn.Module):
+    """Weighs the cosines between a message and each one of its context into one similarity."""
+
+    def __init__(self, config: TopicConfig) -> None:
+        super().__init__()
+        self.step = nn.Sequential(nn.Linear(N_MEASURES + _CUE_WIDTH + 2, 48), nn.ReLU())
+        self.run = nn.GRU(48, 48, batch_first=True)
+        self.similarity = feed_forward(3 * 48, 64, 1, config.dropout_prob / 2)
+
+    def forward(self, states: Tensor, measures: Tensor) -> Tensor:
+        """`states` is [messages, 1 + context, width], newest first. Returns the similarity's logit."""
+        real = measures[..., :1]
+        subjects = nn.functional.normalize(states[..., :-_CUE_WIDTH], dim=-1)
+        cosines = subjects @ subjects[:, :2].transpose(1, 2)
+        steps = self.step(torch.cat([measures, 2 * cosines, states[..., -_CUE_WIDTH:]], -1)) * real
+        context = self.run(steps.flip(1))[0][:, -1]
+        logits: Tensor = self.similarity(torch.cat([context, steps[:, 0], steps[:, 1]], -1))[:, 0]
+        return logits
+
+
+class Network(nn.Module):
+    """The two parts, each exported as a graph of its own."""
+
+    def __init__(self, config: TopicConfig) -> None:
+        super().__init__()
+        self.tower = Tower(config)
+        self.comparer = Comparer(config)

@@ -1,0 +1,148 @@
+"""`unsnarl train topic`."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from msgspec.structs import replace
+from torch import Tensor
+
+from unsnarl.models.arrays import Array, Floats, Ints, unit
+from unsnarl.models.networks import save_model, tensors
+from unsnarl.models.topic.config import N_CONTEXT, N_TOKENS, TopicConfig
+from unsnarl.models.topic.examples import Dialogue, Turns, read_dialogues
+from unsnarl.models.topic.features import measure
+from unsnarl.models.topic.network import Network
+from unsnarl.models.training.corpus import describe, left_out, read_splits
+from unsnarl.models.training.job import Job
+from unsnarl.models.training.loop import Schedule, fit
+from unsnarl.models.training.segmentation import pk
+
+EPOCHS = 10
+TURNS_PER_SET = 14_000
+"""An epoch takes about this many turns from each set, but passes over none more than twice."""
+_DEV_ITEMS = 150
+_TURNS_PER_BATCH = 200
+
+log = logging.getLogger(__name__)
+
+
+def train(job: Job) -> None:
+    """Train from scratch, choosing the epoch and one threshold for all sets on dev."""
+    left_out(job, ())
+    sets = read_splits(job, read_dialogues)
+    encoder = job.encoder()
+    turns = Turns(job.library, encoder, [item for a, b in sets.values() for item in a + b[:_DEV_ITEMS]])
+    train_sets = {name: [turns.dialogue(item) for item in items] for name, (items, _) in sets.items()}
+    dev_sets = {
+        name: [turns.dialogue(item) for item in items[:_DEV_ITEMS]] for name, (_, items) in sets.items()
+    }
+
+    def batches(random: np.random.Generator) -> list[list[Dialogue]]:
+        drawn = []
+        for dialogues in train_sets.values():
+            count = round(len(dialogues) * min(2, TURNS_PER_SET / sum(len(d.rows) for d in dialogues)))
+            order = np.resize(random.permutation(len(dialogues)), count)
+            drawn += [turns.vary(dialogues[index], dialogues, random) for index in order]
+        n_batches = min(len(drawn), sum(len(d.rows) for d in drawn) // _TURNS_PER_BATCH + 1)
+        return [
+            [drawn[i] for i in some] for some in np.array_split(random.permutation(len(drawn)), n_batches)
+        ]
+
+    def loss(network: Network, dialogues: list[Dialogue]) -> Tensor:
+        (stays,) = tensors([~np.concatenate([dialogue.starts[1:] for dialogue in dialogues])], network)
+        return torch.nn.functional.binary_cross_entropy_with_logits(
+            _logits(network, turns, dialogues), stays.float()
+        )
+
+    def tune(network: Network) -> tuple[float, dict[str, dict[str, float]]]:
+        """The best threshold, and each set's Pk with it."""
+        found = {name: _similarities(network, turns, dialogues) for name, dialogues in dev_sets.items()}
+        tried = {
+            threshold: {name: {"pk": _mean_pk(dev_sets[name], found[name], threshold)} for name in found}
+            for threshold in (0.4, 0.5, 0.55, 0.6, 0.65, 0.7)
+        }
+        best = min(tried.items(), key=lambda pair: sum(scores["pk"] for scores in pair[1].values()))
+        log.debug("%s", best)
+        return best
+
+    torch.manual_seed(job.seed)
+    config = TopicConfig(encoder=encoder.name, encoder_width=encoder.width)
+    network = Network(config).to(job.library.torch_device)
+    fit(
+        network,
+        Schedule(epochs=job.epochs or EPOCHS, learning_rate=3e-3, weight_decay=0.1, seed=job.seed),
+        batches=batches,
+        loss=loss,
+        score=lambda network: 1 - float(np.mean([scores["pk"] for scores in tune(network)[1].values()])),
+    )
+    threshold, scores = tune(network)
+    config = replace(
+        config, shift_below=threshold, return_above=_return_threshold(turns, list(dev_sets.values()))
+    )
+    places = _places(next(iter(train_sets.values()))[:2])
+    inputs = _tower_inputs(turns, places[:, 0])
+    states = network.tower(*tensors(inputs, network)).detach().cpu().numpy()
+    examples = {
+        "tower": inputs,
+        "comparer": (
+            states[:, None].repeat(1 + N_CONTEXT, axis=1),
+            measure(turns.rows, places, "topic_meaning"),
+        ),
+    }
+    card = describe("Topic shifts", job, {name: len(items) for name, items in train_sets.items()}, scores)
+    save_model(job.output / "topic", config, network, examples=examples, card=card)
+
+
+def _places(dialogues: Sequence[Dialogue]) -> Ints:
+    """The rows of each turn after a dialogue's first, and of its context."""
+    padded = [np.pad(dialogue.rows, (N_CONTEXT, 0)) for dialogue in dialogues]
+    return np.concatenate(
+        [np.lib.stride_tricks.sliding_window_view(rows, 1 + N_CONTEXT)[1:, ::-1] for rows in padded]
+    )
+
+
+def _tower_inputs(turns: Turns, rows: Ints) -> tuple[Floats, ...]:
+    _, tokens, mask = turns.encoded.pad(rows - 1, N_TOKENS)
+    return tokens, mask, turns.encoded.sentences[rows - 1]
+
+
+def _logits(network: Network, turns: Turns, dialogues: Sequence[Dialogue]) -> Tensor:
+    places = _places(dialogues)
+    distinct, where = np.unique(places, return_inverse=True)
+    states = network.tower(*tensors(_tower_inputs(turns, np.maximum(distinct, 1)), network))
+    index, measures = tensors([where.ravel(), measure(turns.rows, places, "topic_meaning")], network)
+    logits: Tensor = network.comparer(states.index_select(0, index).view(*places.shape, -1), measures)
+    return logits
+
+
+@torch.no_grad()
+def _similarities(network: Network, turns: Turns, dialogues: Sequence[Dialogue]) -> list[Array]:
+    logits = torch.cat([_logits(network, turns, dialogues[i : i + 16]) for i in range(0, len(dialogues), 16)])
+    return np.split(
+        logits.sigmoid().cpu().numpy(), np.cumsum([len(d.rows) - 1 for d in dialogues[:-1]], dtype=int)
+    )
+
+
+def _mean_pk(dialogues: Sequence[Dialogue], similarities: Sequence[Array], threshold: float) -> float:
+    scores = [
+        pk(np.flatnonzero(d.starts).tolist(), (np.flatnonzero(found < threshold) + 1).tolist(), len(d.rows))
+        for d, found in zip(dialogues, similarities, strict=True)
+    ]
+    return float(np.mean(scores))
+
+
+def _return_threshold(turns: Turns, sets: Sequence[Sequence[Dialogue]]) -> float:
+    """The cosine that a topic's first turn exceeds with only 3% of the other topics."""
+    gists = turns.rows["gist"]
+    runs = [
+        run
+        for items in sets
+        for d in items[:40]
+        for run in np.split(d.rows, np.flatnonzero(d.starts))
+        if len(run)
+    ]
+    cosines = gists[[run[0] for run in runs]] @ unit(np.stack([gists[run].sum(axis=0) for run in runs])).T
+    others = cosines[~np.eye(len(runs), dtype=bool)]
+    return round(float(np.clip(np.quantile(others, 0.97), 0.3, 0.6)), 2) if len(others) else 0.5

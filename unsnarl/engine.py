@@ -1,0 +1,191 @@
+"""The engine: records in, annotated events out. Once loaded it does no I/O and reads no clock.
+
+It is online. What it says about a message depends on that message and the earlier ones of its group, and not on
+later ones, on other groups, or on how the input was cut into batches.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any
+
+from msgspec.structs import replace
+
+from unsnarl.annotator import Annotator, Arrival, Probe
+from unsnarl.models.intake import Intake
+from unsnarl.models.library import Library
+from unsnarl.schema import REQUIRED_FIELDS, Event, Message, in_zone, parse_message
+from unsnarl.settings import Settings
+from unsnarl.window import KEPT_CHARS, Answer, Entry, Group, dump_group, load_group
+
+__all__ = ["BATCH_SIZE", "Engine", "Probe", "Record"]
+
+Record = Message | Mapping[str, Any]
+
+BATCH_SIZE = 512
+"""How many records the models take at a time; larger batches are no quicker."""
+
+
+@dataclass
+class _Batch:
+    """Records that have entered their groups' state and wait for the models."""
+
+    results: list[Event | tuple[Message, Answer]] = field(default_factory=list)
+    arrivals: list[Arrival] = field(default_factory=list)
+    stale: list[Entry] = field(default_factory=list)
+    groups: set[str] = field(default_factory=set)
+
+
+class Engine:
+    """Annotates the messages of any number of groups. One thread at a time may use it."""
+
+    def __init__(self, settings: Settings | None = None, *, probe: Probe | None = None) -> None:
+        self.library = Library(settings)
+        self.settings = self.library.settings
+        self._intake = Intake(self.settings.window, self.library.static.idf)
+        self._annotator = Annotator(self.library, probe)
+        self._groups: dict[str, Group] = {}
+
+    def feed(self, record: Record) -> Event:
+        """The event of one record: a `Message`, or a mapping with its fields."""
+        return self.feed_many([record])[0]
+
+    def feed_many(self, records: Iterable[Record]) -> list[Event]:
+        """One event for each record, in order. A bad record raises `InputError` before any takes effect."""
+        return self._run([(self._message(record), None) for record in records])
+
+    def replay(self, records: Iterable[Record], events: Iterable[Event]) -> None:
+        """Advance the state as `feed_many` would, but keep these answers, which were given before."""
+        self._run(list(zip(map(self._message, records), events, strict=True)))
+
+    @property
+    def groups(self) -> Collection[str]:
+        """The groups whose state is held."""
+        return self._groups.keys()
+
+    def dump(self, group: str) -> bytes:
+        """A group's state, which any later release can restore, with any weights."""
+        return dump_group(self._groups.get(group) or Group(group))
+
+    def restore(self, stored: bytes) -> None:
+        """Take up a dumped group, in place of whatever is held of it."""
+        group = load_group(stored)
+        del group.entries[self.settings.window :]
+        self.drop(group.name)
+        self._groups[group.name] = group
+
+    def drop(self, group: str) -> None:
+        """Free a group's state."""
+        if group in self._groups:
+            self._annotator.rows.release(self._groups.pop(group).entries)
+
+    def _message(self, record: Record) -> Message:
+        message = record if isinstance(record, Message) else parse_message(record, self.settings.tz)
+        if message.time and not message.time.tzinfo:
+            return replace(message, time=in_zone(message.time, self.settings.tz))
+        return message
+
+    def _run(self, records: Sequence[tuple[Message, Event | None]]) -> list[Event]:
+        events: list[Event] = []
+        batch = _Batch()
+        for message, published in records:
+            is_change = message.kind not in ("message", "notice")
+            # A change must not reach the texts that earlier, waiting messages are to be compared with.
+            if len(batch.results) == BATCH_SIZE or (is_change and message.group in batch.groups):
+                events += self._finish(batch)
+                batch = _Batch()
+            group = self._groups.get(message.group) or self._groups.setdefault(
+                message.group, Group(message.group)
+            )
+            if is_change:
+                batch.results.append(self._change(group, message))
+            else:
+                batch.results.append(self._admit(group, message, published, batch))
+        return events + self._finish(batch)
+
+    def _admit(
+        self, group: Group, message: Message, published: Event | None, batch: _Batch
+    ) -> tuple[Message, Answer]:
+        if group.name not in batch.groups:
+            batch.groups.add(group.name)
+            batch.stale += [entry for entry in group.entries if not entry.row]
+        if message.id in group.answers:
+            return _as_first_given(group, message), group.answers[message.id]
+        if message.kind == "notice":
+            return message, self._intake.notice(group, message)
+        linked = message
+        for link in ("reply_to", "thread_root"):
+            if getattr(message, link) == message.id:
+                linked = replace(linked, **{link: None})
+        anchor = group.answers.get(linked.reply_to or linked.thread_root or "")
+        window = self._intake.admit(group, linked)
+        batch.arrivals.append(Arrival(group, window, anchor, published))
+        return linked, window[0].answer
+
+    def _change(self, group: Group, record: Message) -> Event:
+        self._annotator.rows.release(self._intake.change(group, record))
+        answer = group.answers.get(record.id) if record.kind != "forget" else None
+        given = {name: getattr(record, name) for name in REQUIRED_FIELDS[record.kind]}
+        if answer and answer.removed and record.kind == "edit":
+            given["text"] = ""
+        # The count tells a change from an equal one; the latest message does so after a group has expired.
+        latest = next(reversed(group.answers), "")
+        return Event(
+            event_id=_event_id(
+                group.name, record.kind, record.id or record.sender, str(group.n_changes), latest
+            ),
+            kind=record.kind,
+            time=record.time or group.last_time,
+            thread=answer.thread if answer else None,
+            **given,
+        )
+
+    def _finish(self, batch: _Batch) -> list[Event]:
+        if batch.arrivals:
+            self._annotator.annotate(batch.arrivals, batch.stale)
+            full = (
+                arrival.window for arrival in batch.arrivals if len(arrival.window) > self.settings.window
+            )
+            self._annotator.rows.release(window[-1] for window in full)
+        return [result if isinstance(result, Event) else _event(*result) for result in batch.results]
+
+
+def _as_first_given(group: Group, repeat: Message) -> Message:
+    """A repeated id as it first came, as far as that is still known. Removed text does not come back."""
+    answer, first = group.answers[repeat.id], group.find(repeat.id)
+    if first and answer.sender and len(first.message.text) < KEPT_CHARS:
+        return first.message
+    return replace(
+        repeat, text="" if answer.removed else repeat.text, kind="notice" if answer.is_notice else "message"
+    )
+
+
+def _event(message: Message, answer: Answer) -> Event:
+    return Event(
+        event_id=_event_id(message.group, message.id),
+        kind=message.kind,
+        group=message.group,
+        id=message.id,
+        sender=message.sender,
+        sender_name=message.sender_name or message.sender,
+        time=answer.time,
+        text=message.text,
+        reply_to=message.reply_to,
+        thread_root=message.thread_root,
+        mentions=message.mentions,
+        bot=message.bot,
+        parent=answer.parent,
+        parent_source=answer.parent_source,
+        confidence=answer.confidence,
+        thread=answer.thread,
+        topic_shift=answer.topic_shift,
+        topic_score=answer.topic_score,
+        topic=answer.topic,
+        act=answer.act,
+        labels=dict(answer.labels or {}),
+    )
+
+
+def _event_id(group: str, *parts: str) -> str:
+    identity = "\0".join((str(len(group)), str(len(parts)), group, *parts))
+    return blake2b(identity.encode(errors="surrogatepass"), digest_size=12).hexdigest()

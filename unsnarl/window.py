@@ -1,0 +1,145 @@
+"""All that the engine keeps about one group, bounded, and its stored form.
+
+Only plain facts live here, and nothing that is tied to a set of weights, so that new weights resume from old
+state. The models' vectors are made again from the entries' texts.
+"""
+
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from unsnarl.errors import StateError
+from unsnarl.schema import Act, Message
+
+STATE_VERSION = 1
+MAX_ANSWERS = 3000
+MAX_MEMBERS = 300
+MAX_TOPICS = 32
+KEPT_CHARS = 1000
+"""How much of a text the window keeps; the models read no further."""
+
+V = TypeVar("V")
+
+
+class Answer(msgspec.Struct, array_like=True, gc=False):
+    """What was said about one id. It outlives the window, for repeats and for native replies."""
+
+    sender: str
+    time: datetime | None
+    thread: str
+    parent: str | None = None
+    parent_source: Literal["native", "model"] | None = None
+    confidence: float | None = None
+    topic_shift: bool | None = None
+    topic_score: float | None = None
+    topic: str | None = None
+    act: Act | None = None
+    labels: dict[str, str] | None = None
+    removed: bool = False
+    is_notice: bool = False
+
+
+class Member(msgspec.Struct, array_like=True, gc=False):
+    """Someone recently seen. People are compared by `key`, a number that follows them through a rename."""
+
+    key: int
+    name: str
+    n_said: int = 0
+    last_number: int = 0
+    """The `number` of their latest message; 0 if none."""
+    last_seconds: float = 0.0
+    just_joined: bool = False
+    last_to: int = 0
+    """Whom they last addressed."""
+    last_from: int = 0
+    """Who last addressed them, and in which message."""
+    called_number: int = 0
+
+
+class Link(msgspec.Struct, array_like=True, gc=False):
+    """A message's place in the draft reply forest, with messages given by `number` and people by key."""
+
+    parent: int = 0
+    to: int = 0
+    root: int = 0
+    opener: int = 0
+    depth: int = 0
+    probability: float = 1.0
+
+
+class Entry(msgspec.Struct, array_like=True, gc=False):
+    """A message in the window."""
+
+    message: Message
+    answer: Answer
+    number: int
+    """Counts the group's messages from 1."""
+    seconds: float
+    """Its time since 1970; 0 if unknown."""
+    gap: float
+    """Seconds since the group's previous message."""
+    author: Member
+    """The sender as they were just before it."""
+    content: str = ""
+    """The text without the members' names."""
+    named: tuple[int, ...] = ()
+    """The members that it names, the addressee first."""
+    addressed: bool = False
+    """Whether it opens with a name or has an @, even of a stranger."""
+    link: Link = msgspec.field(default_factory=Link)
+    row: int = 0
+    """Where the models keep its vectors; 0 until they have made them."""
+
+
+class Group(msgspec.Struct):
+    """One group's state. Each dict is ordered from least to most recently used."""
+
+    name: str
+    v: int = STATE_VERSION
+    entries: list[Entry] = []
+    """The window, newest first."""
+    members: dict[str, Member] = {}
+    answers: dict[str, Answer] = {}
+    topics: dict[str, bytes] = {}
+    """For each subject, the float32 vector of what was said on it."""
+    last_time: datetime | None = None
+    n_changes: int = 0
+    """Edits, deletions and forgettings so far."""
+    names: Any = None
+    """An index of the members' names, made when first needed and never stored."""
+
+    def find(self, message_id: str) -> Entry | None:
+        """The entry of an id that is still in the window."""
+        return next((entry for entry in self.entries if entry.message.id == message_id), None)
+
+
+def remember(recent: dict[str, V], key: str, value: V, limit: int) -> V | None:
+    """Put a value last in a bounded dict. Returns the one that this pushes out."""
+    recent.pop(key, None)
+    recent[key] = value
+    return recent.pop(next(iter(recent))) if len(recent) > limit else None
+
+
+class _Version(msgspec.Struct):
+    v: int
+
+
+def dump_group(group: Group) -> bytes:
+    """The group as JSON, which unlike MessagePack keeps the times' offsets."""
+    entries = [msgspec.structs.replace(entry, row=0) for entry in group.entries]
+    return msgspec.json.encode(msgspec.structs.replace(group, entries=entries, names=None))
+
+
+def load_group(stored: bytes) -> Group:
+    """The group that `dump_group` stored, in this release or an earlier one."""
+    try:
+        version = msgspec.json.decode(stored, type=_Version).v
+        if version > STATE_VERSION:
+            raise StateError(f"the stored state has format {version}, from a later release; upgrade unsnarl")
+        group = msgspec.json.decode(stored, type=Group)
+    except msgspec.DecodeError as error:
+        raise StateError(f"the stored state is damaged: {error}") from None
+    for entry in group.entries:
+        entry.answer = group.answers.get(entry.message.id, entry.answer)
+    return group
