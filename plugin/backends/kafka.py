@@ -1,0 +1,77 @@
+"""The engine in a worker: messages go to `chat.messages`, and answers come from `chat.annotated`."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+
+from msgspec.structs import replace
+
+from unsnarl.plugin.backends import Backend
+from unsnarl.plugin.limits import Backoff
+from unsnarl.plugin.store.database import Database
+from unsnarl.plugin.store.exchange import Exchange
+from unsnarl.plugin.store.journal import Journal
+from unsnarl.schema import Event
+from unsnarl.streams.client import BrokerError, Connection, Publisher, Subscriber
+
+log = logging.getLogger(__name__)
+
+
+class KafkaBackend(Backend):
+    """On Kafka a chat is the group `PLATFORM:CHAT`, so that bots can share the topics."""
+
+    def __init__(self, database: Database, journal: Journal, connection: Connection, platform: str) -> None:
+        super().__init__(Exchange(database))
+        self._db = database
+        self._journal = journal
+        self._connection = connection
+        self._namespace = f"{platform}:"
+        self._subscribed = asyncio.Event()
+        self._name = database.recall("subscriber") or f"unsnarl-bot-{uuid.uuid4()}"
+        database.remember("subscriber", self._name)
+        # Deletions would never reach the windows of an earlier run without a broker.
+        self._exchange.drop_windows()
+
+    async def run(self) -> None:
+        await asyncio.gather(self._persist(self._subscribe), self._persist(self._publish))
+
+    async def _persist(self, work: Callable[[], Awaitable[None]]) -> None:
+        backoff = Backoff(longest=8)
+        while True:
+            try:
+                await work()
+            except BrokerError as error:
+                log.warning("%s; messages wait in the store", error)
+                await backoff.pause()
+
+    async def _publish(self) -> None:
+        # A new subscriber starts at the topic's end, and would miss the answers to anything sent earlier.
+        await self._subscribed.wait()
+        async with Publisher(self._connection) as publisher:
+            while True:
+                batch = await self._next_batch()
+                await publisher.publish(replace(m, group=self._namespace + m.group) for m in batch.messages)
+                self._exchange.settle(batch)
+
+    async def _subscribe(self) -> None:
+        async with Subscriber(self._connection, name=self._name) as subscriber:
+            self._subscribed.set()
+            while True:
+                if events := await subscriber.events():
+                    with self._db.transaction():
+                        for event in self._ours(events):
+                            self._apply(event)
+                    await subscriber.commit()
+
+    def _ours(self, events: list[Event]) -> Iterator[Event]:
+        for event in events:
+            if event.group.startswith(self._namespace):
+                yield replace(event, group=event.group.removeprefix(self._namespace))
+
+    def _apply(self, event: Event) -> None:
+        """Take an answer, or a removal that any producer asked for."""
+        if event.kind == "message":
+            self._exchange.annotate([event])
+        elif (chat := self._db.chat(event.group)) is not None:
+            self._journal.follow(chat, event)

@@ -1,0 +1,1 @@
+"""The bot's SQLite file. `Journal` writes it, and `History` and `Schedule` serve the commands."""

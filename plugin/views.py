@@ -1,0 +1,209 @@
+"""The answers to the commands that read a chat's history. They block, so the bot runs them in a thread."""
+
+import heapq
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from functools import cached_property
+
+from unsnarl.errors import InputError
+from unsnarl.models.summary.passages import shorten
+from unsnarl.plugin.adapters.base import Adapter, Line
+from unsnarl.plugin.commands import Command
+from unsnarl.plugin.layout import Answer, Block
+from unsnarl.plugin.options import DAY
+from unsnarl.plugin.phrases import Voice
+from unsnarl.plugin.scopes import Chosen, resolve
+from unsnarl.plugin.store.history import History, Stretch, Thread
+from unsnarl.plugin.store.rows import moment
+from unsnarl.schema import Event, Message
+from unsnarl.threads import Narrator, Story, by_thread, open_question
+from unsnarl.threads.history import is_spoken, name_of
+from unsnarl.threads.wording import clock, period, say
+
+LISTED = 8
+"""How many threads, questions or matches an answer has."""
+
+_QUOTE_WIDTH = 200
+_MESSAGE_WIDTH = 1500
+_NAME_WIDTH = 32
+_PARTS = 4
+_NUMBER_AND_PAGE = re.compile(r"(?:[#＃]?(\d{1,9})(?: (\d{1,4}))?)?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Views:
+    """One chat, as it is shown at one moment."""
+
+    history: History
+    narrator: Narrator
+    adapter: Adapter
+    voice: Voice
+    zone: tzinfo | None
+    now: float
+
+    def answer(self, command: Command, message: Message) -> Answer:
+        """Answer the command that came in `message`."""
+        argument = command.argument
+        match command.name:
+            case "threads":
+                return self._threads()
+            case "thread":
+                return self._thread(argument, message.reply_to or message.thread_root)
+            case "tags":
+                return self._tags()
+            case "tag":
+                threads = self.history.tagged(argument.removeprefix("#"), LISTED)
+                return self._listing("tagged", self._headings(threads), "no such tag")
+            case "search":
+                return self._search(argument)
+            case "summary" if not argument and (missed := self.history.since_spoke(message.sender)):
+                return self.summary(missed, "missed") or self.voice.answer("nothing missed")
+        now = datetime.fromtimestamp(self.now, self.zone).astimezone(self.zone)
+        try:
+            stretch = resolve(argument, message.mentions, self.history, now) if argument else None
+        except InputError:
+            return self.voice.answer("which scope" if command.name == "summary" else "which period")
+        if command.name == "unanswered":
+            return self._unanswered(stretch or Stretch())
+        stretch = stretch or self._last_day()
+        if command.name == "topics":
+            return self._topics(stretch)
+        return self.summary(stretch, "summary") or self.voice.answer("nothing")
+
+    def summary(self, stretch: Stretch, heading: str) -> Answer:
+        """The main threads of a stretch with their points. Empty if no person wrote anything in it."""
+        count, first, last = self.history.extent(stretch)
+        activity = self.history.activity(stretch, count)
+        # The largest threads of each part, so that one loud hour does not crowd out the rest of the day.
+        size = len(activity) // _PARTS + 1
+        parts = [activity[start : start + size] for start in range(0, len(activity), size)]
+        shortlist = [one for part in parts for one in heapq.nlargest(LISTED, part, key=lambda one: one[1])]
+        threads = self.history.threads(number for number, _ in shortlist)
+        events, inside = self.history.read(threads, stretch)
+        if not (digest := self.narrator.digest(events, Chosen(ids=inside), LISTED)):
+            return []
+        times = period(moment(first), moment(last), self.zone)
+        answer = self.voice.answer(heading, messages=self._say("messages", count), period=times)
+        known = {thread.thread: thread for thread in threads}
+        for story in digest.stories:
+            by_id = {event.id: event for event in story.events}
+            points = [self._linked(f"• {point.line}", by_id[point.sources[0]]) for point in story.points]
+            answer.append([Line(self._heading(known[story.record.thread], story).text), *points])
+        return answer
+
+    def _last_day(self) -> Stretch:
+        """The day up to the latest message, so that a quiet chat has something to show too."""
+        latest = [event.time.timestamp() for event in self.history.latest(1) if event.time]
+        return Stretch(since=max(latest, default=self.now) - DAY)
+
+    def _threads(self) -> Answer:
+        recent = self.history.recent_threads(4 * LISTED)
+        # A lone remark is listed only if there is room.
+        shown = sorted(recent, key=lambda one: one.size == 1 and one.status != "unanswered")[:LISTED]
+        return self._listing("threads", self._headings(shown), "no threads")
+
+    def _thread(self, argument: str, replied: str | None) -> Answer:
+        match = _NUMBER_AND_PAGE.fullmatch(argument)
+        if match and match[1]:
+            thread = next(iter(self.history.threads([int(match[1])])), None)
+        elif match and replied:
+            thread = self.history.thread_of(replied)
+        else:
+            return self.voice.answer("which thread")
+        if thread is None:
+            return self.voice.answer("no such thread")
+        pages: list[list[Event]] = []
+        room = 0
+        for event in self.history.whole(thread):
+            if (room := room - (cost := min(len(event.text or ""), _MESSAGE_WIDTH) + 20)) < 0:
+                pages.append([])
+                room = self.adapter.limits.page - cost
+            pages[-1].append(event)
+        page = min(max(int(match[2] or 1), 1), len(pages))
+        lines = [self._quote(event, _MESSAGE_WIDTH) for events in pages[page - 1 : page] for event in events]
+        answer = [self._headings([thread]), lines]
+        if page < len(pages):
+            place = {"page": page, "pages": len(pages), "number": thread.number, "next": page + 1}
+            answer += self.voice.answer("next page", **place)
+        return answer
+
+    def _unanswered(self, stretch: Stretch) -> Answer:
+        threads = self.history.unanswered(stretch, LISTED)
+        read = by_thread(self.history.read(threads)[0])
+        lines = [
+            self._quote(question, _QUOTE_WIDTH, f"#{thread.number} ")
+            for thread in threads
+            if (question := open_question(read.get((self.history.group, thread.thread), ())))
+        ]
+        return self._listing("unanswered", lines, "all answered")
+
+    def _topics(self, stretch: Stretch) -> Answer:
+        lines = []
+        for size, numbers in self.history.topics(stretch.since, stretch.until, LISTED):
+            if stories := [story for _, story in self._stories(self.history.threads(numbers[:2]))]:
+                words = [word for story in stories for word in story.record.keywords[:3]]
+                subject = ", ".join(dict.fromkeys(words)) or stories[0].record.title
+                threads = " ".join(f"#{number}" for number in numbers)
+                text = f"{subject} · {self._say('messages', size)} · {threads}"
+                lines.append(self._linked(text, stories[0].events[0]))
+        return self._listing("topics", lines, "nothing")
+
+    def _tags(self) -> Answer:
+        listed = ", ".join(f"{tag} ({count:,})" for tag, count in self.history.tags(3 * LISTED))
+        return self._listing("tags", [Line(listed)] if listed else [], "no tags")
+
+    def _search(self, words: str) -> Answer:
+        if not words:
+            return self.voice.answer("which words")
+        lines = []
+        for event in self.history.search(words, LISTED):
+            thread = self.history.thread_of(event.id or "")
+            place = (event.text or "").lower().find(words.split()[0].lower())
+            start = place - _QUOTE_WIDTH // 8 if place > _QUOTE_WIDTH // 3 else 0
+            lines.append(self._quote(event, _QUOTE_WIDTH, f"#{thread.number} " if thread else "", start))
+        return self._listing("found", lines, "nothing")
+
+    def _listing(self, heading: str, lines: Block, otherwise: str) -> Answer:
+        return (
+            [self.voice.lines(heading), *([line] for line in lines)]
+            if lines
+            else self.voice.answer(otherwise)
+        )
+
+    def _stories(self, threads: Sequence[Thread]) -> list[tuple[Thread, Story]]:
+        """The threads in which a person spoke, each with its story."""
+        stories = self.narrator.stories(self.history.read(threads)[0], self._names)
+        told = {story.record.thread: story for story in stories if any(map(is_spoken, story.events))}
+        return [(thread, told[thread.thread]) for thread in threads if thread.thread in told]
+
+    def _headings(self, threads: Sequence[Thread]) -> Block:
+        return [self._heading(thread, story) for thread, story in self._stories(threads)]
+
+    def _heading(self, thread: Thread, story: Story) -> Line:
+        names = [shorten(name, _NAME_WIDTH) for name in story.names]
+        facts = [
+            f"#{thread.number} {story.record.title}",
+            self._say("messages", thread.size),
+            ", ".join(names[:3]) + ("…" if names[3:] else ""),
+            *([] if story.record.status == "chat" else [self._say(story.record.status)]),
+        ]
+        return self._linked(" · ".join(facts), story.events[0])
+
+    def _quote(self, event: Event, width: int, label: str = "", start: int = 0) -> Line:
+        today = clock(moment(self.now), self.zone)[:11]
+        time = clock(event.time, self.zone).removeprefix(today) if event.time else ""
+        text = "…" * bool(start) + shorten((event.text or "")[start:], width)
+        return self._linked(f"{label}{time} {shorten(name_of(event), _NAME_WIDTH)}: {text}", event)
+
+    def _linked(self, text: str, source: Event) -> Line:
+        return Line(text, self.adapter.link(source.group, source.id or "", source.thread_root))
+
+    def _say(self, key: str, count: int | None = None) -> str:
+        return say(key, self.voice.language, count=count)
+
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        """The names of recent speakers, to keep them out of titles."""
+        return {self.history.group: [name_of(event) for event in self.history.latest(200)]}
