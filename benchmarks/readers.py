@@ -18,17 +18,17 @@ from pathlib import Path
 from tests.exports.writers import WRITERS, Post, messages
 from unsnarl.exports import Source
 
-WORDS = ["the", "build", "fails", "on", "arm", "after", "upgrade", "who", "has", "seen", "this", "thanks", "今晚", "几点", "排练", "可以", "👍", "v2.1"]
+SAMPLE = "the build fails on arm after upgrade who has seen this thanks 今晚 几点 排练 可以 👍 v2.1"
 
 
 def posts(count: int) -> Iterator[Post]:
-    rng = random.Random(0)
+    rng, words = random.Random(0), SAMPLE.split()
     when = datetime(2024, 1, 1, tzinfo=UTC)
     for id in range(1, count + 1):
         when += timedelta(seconds=rng.randint(1, 60))
         user = rng.randint(1, 300)
         parent = max(id - rng.randint(1, 20), 0) if rng.random() < 0.2 else None
-        text = " ".join(rng.choices(WORDS, k=rng.randint(2, 24)))
+        text = " ".join(rng.choices(words, k=rng.randint(2, 24)))
         yield Post(id, user, f"member{user}", when, text, parent or None)
 
 

@@ -6,12 +6,13 @@ What the lines mean is for `tables` and the readers in `exports`.
 import codecs
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path, PurePath
 from typing import IO, Any, Self
 
@@ -26,7 +27,17 @@ SMALL_BYTES = 32 * 1024 * 1024
 
 # With more candidates, a few short lines fit several of them equally well.
 _LEGACY_ENCODINGS = ["big5", "cp1251", "cp1252", "gb18030"]
-_SAMPLE_LINES = 500
+_SAMPLE_BLOCKS, _SAMPLE_LINES = 16, 500
+# The last two are what `zipfile` makes of damage in a header or in a name.
+_ARCHIVE_ERRORS = (
+    EOFError,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    zlib.error,
+    NotImplementedError,
+    UnicodeDecodeError,
+)
+_OPENS_AS_UTF8 = re.compile(rb"\xef\xbb\xbf|\s*(?:\[\s*)?\{")
 
 
 class FileError(InputError):
@@ -95,7 +106,7 @@ class File:
         except InputError as error:
             place = f", {self.unit} {self.number}" if self.number else ""
             raise FileError(f"{self.name}{place}: {error}") from None
-        except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
+        except _ARCHIVE_ERRORS as error:
             raise FileError(f"{self.name}: the archive is damaged or cut short ({error})") from None
         except OSError as error:
             raise FileError(f"{self.name}: {error.strerror or error}") from None
@@ -119,7 +130,7 @@ class File:
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return "utf-16"
         # JSON is UTF-8 by definition, and a few bad lines among good ones are damage, to be reported.
-        if start.lstrip().startswith((codecs.BOM_UTF8, b"{")):
+        if _OPENS_AS_UTF8.match(start):
             return "utf-8"
         if 2 * sum(map(is_utf8, self._sample)) >= len(self._sample):
             return "utf-8"
@@ -134,9 +145,11 @@ class File:
     @cached_property
     def _sample(self) -> list[bytes]:
         with self.open() as stream:
-            blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES), b"")
-            lines = (line for block in blocks if not block.isascii() for line in block.splitlines(True))
-            return list(islice((line[:1000] for line in lines if not line.isascii()), _SAMPLE_LINES))
+            # Whole lines, since a cut through a character would make any encoding look wrong.
+            blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(4 * MAX_RECORD_BYTES), b"")
+            telling = islice(filterfalse(bytes.isascii, blocks), _SAMPLE_BLOCKS)
+            lines = (line for block in telling for line in block.splitlines(keepends=True))
+            return list(islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES))
 
     @cached_property
     def head(self) -> str:

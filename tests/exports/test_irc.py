@@ -54,3 +54,9 @@ def test_each_line_has_its_own_encoding(read):
 )
 def test_colour_codes_go_and_digits_stay(raw, text):
     assert irc_text(raw) == text
+
+
+@pytest.mark.parametrize("day", ["Fr Mär 07", "ven. mars  7", "五  3月 07", "Пт мар 07"])
+def test_irssi_writes_its_dates_in_the_locale(read, day):
+    (message,) = read(f"--- Log opened {day} 09:00:00 2025\n09:02 < ines> hi\n")
+    assert message.time.isoformat() == "2025-03-07T09:02:00+00:00"

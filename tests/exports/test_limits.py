@@ -89,7 +89,15 @@ def test_the_cause_is_named_and_it_is_no_document(read, content, cause):
     assert not isinstance(caught.value, UnknownFormatError)
 
 
-@pytest.mark.parametrize("content", ["=== Title ===\n", "[1] A note.\nMore.\n", "2025-02-21\nDear diary\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "=== Title ===\n",
+        "[1] A note.\nMore.\n",
+        "2025-02-21\nDear diary\n",
+        "Minutes\n21/02/2025, 19:00 - 21:00\n",
+    ],
+)
 def test_prose_is_an_unknown_format(read, content):
     with pytest.raises(UnknownFormatError):
         read(content)

@@ -148,3 +148,15 @@ def test_ios_marks_tell_notices_from_media(read, caplog):
     ]
     assert (messages[-1].group, messages[-1].sender) == ("合唱团", "Ada")
     assert "rota.csv" in caplog.text
+
+
+def test_a_title_above_the_chat(read, caplog):
+    assert len(read("Choir, spring\n\n" + on("21/02/2025", "22/02/2025"))) == 2
+    assert "lines outside any message (1)" in caplog.text
+
+
+@pytest.mark.parametrize("padding", range(3))
+def test_long_lines_do_not_hide_the_encoding(read, padding):
+    text = "a" * padding + "今晚几点排练？" * 2000
+    for encoding in ("utf-8", "gbk"):
+        assert {m.text for m in read((on("21/02/2025").replace("hi", text) * 4).encode(encoding))} == {text}

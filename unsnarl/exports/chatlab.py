@@ -15,7 +15,15 @@ from unsnarl.schema import Message
 
 _LINES = re.compile(r'(?:[ \t]*(?:#.*)?\n)*[ \t]*\{.*"_type"\s*:\s*"(?:header|member|message)"')
 _NOTICE, _RECALLED = 80, 81
-_MEDIA = {1: "image", 2: "audio", 3: "video", 4: "file", 5: "sticker", 8: "location", 27: "contact"}
+_MEDIA: dict[float, str] = {
+    1: "image",
+    2: "audio",
+    3: "video",
+    4: "file",
+    5: "sticker",
+    8: "location",
+    27: "contact",
+}
 
 
 class _Meta(Struct, rename="camel"):
@@ -32,7 +40,7 @@ class _Member(Struct, rename="camel"):
 class _Entry(Struct, rename="camel"):
     timestamp: float
     sender: Id | None = None
-    type: int = 0
+    type: int | float = 0
     content: str | None = None
     account_name: str | None = None
     group_nickname: str | None = None

@@ -51,6 +51,8 @@ _BY_TEXT = (
     discord.recognise,
     plain_csv.recognise,
     irc.recognise,
+    qq_text.recognise_titled,
+    whatsapp.recognise_titled,
 )
 
 

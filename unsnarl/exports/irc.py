@@ -18,7 +18,9 @@ _LINE = re.compile(
 )
 _SAID = re.compile(r"<[ ~&@%+!]?(?P<nick>[^\s<>:]+)(?::#\S+)?>(?: |$)|\* +[~&@%+]?(?P<actor>\S+)(?: |$)")
 _NOTICE = re.compile(r"-!- |\*\*\* |=== |-\S+- ")
-_DAY = re.compile(r"--- (?:Log opened|Day changed|Log closed) (?:\S+ (\S+ +\d+)(?: [\d:]+)?( \d{4})$)?")
+_DAY = re.compile(
+    r"--- (?:Log opened|Day changed|Log closed)\s(?:\S+\s+(\S+)\s+(\d+)(?:\s[\d:]+)?\s(\d{4})$)?"
+)
 _JOIN = re.compile(r"Joins: (\S+)|(\S+) +(?:[\[(]\S*[\])] +)*has joined (\S+)")
 _RENAME = re.compile(r"(\S+) is now known as (\S+)")
 _WEECHAT_NOTICES = {"", "-->", "<--", "--", "=!=", "<->", "ℹ", "→", "←"}
@@ -68,6 +70,7 @@ def _read(file: File, reading: Reading) -> Iterator[Message]:
 
 def _split(line: str) -> tuple[re.Match[str], str, str] | None:
     """A line's stamp, who speaks in it (nobody, in a notice), and its text."""
+    line = line.replace("\xa0", " ")  # As a log copied from its web page has them.
     stamp = _LINE.match(line)
     if not stamp:
         return None
@@ -96,7 +99,10 @@ def _join_or_rename(text: str, group: str) -> tuple[str, str]:
 
 
 def _midnight(changed: re.Match[str]) -> datetime:
-    written = " ".join(f"{changed[1]}{changed[2]}".split())
+    month, day_of_month, year = changed.groups("")
+    written = (
+        f"{month[:-1]}/{day_of_month}/{year}" if month.endswith("月") else f"{month} {day_of_month} {year}"
+    )
     day = read_date(written, "mdy") if re.fullmatch(DATE, written) else None
     if day is None:
         raise InputError("the date is not one like `Fri Mar 14 2025`")

@@ -44,6 +44,9 @@ def _read(table: Table, file: File, reading: Reading) -> Iterator[Message]:
     for row in table.rows():
         group = row["group"] or file.stem
         time = clock.read(stamp) if (stamp := _stamp(row)) else None
+        if not time and not row["text"]:
+            reading.leave_out("rows with neither a time nor a text")
+            continue
         yield Message(
             group=group,
             id=_id(row, "id") or reading.new_id(group, time),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unsnarl.exports.reading import DELETED, LOOKALIKES, NOTICES, Reader, Reading
+from unsnarl.exports.reading import DELETED, NOTICES, STRAY, Reader, Reading
 from unsnarl.exports.stamps import DATE
 from unsnarl.files import File
 from unsnarl.schema import Message
@@ -33,6 +33,11 @@ def recognise(file: File) -> Reader | None:
     line = file.head.lstrip().partition("\n")[0].strip()
     is_header = _HEADER.fullmatch(line) and _ACCOUNT.search(line) and "> " not in line
     return _read if is_header or _OPENING.match(file.head) else None
+
+
+def recognise_titled(file: File) -> Reader | None:
+    """The reader, if somebody has put a title above the banner."""
+    return _read if _OPENING.search(file.head[:500]) and _BANNER.search(file.head[:1000]) else None
 
 
 def _read(file: File, reading: Reading) -> Iterator[Message]:
@@ -73,11 +78,9 @@ def _blocks(file: File, reading: Reading) -> Iterator[_Block]:
             block = _Block(group, header, [])
             has_accounts = has_accounts or bool(_ACCOUNT.search(line) and "系统消息" not in line)
         elif block:
-            block.body.append(line)
-            if header:
-                reading.remark(LOOKALIKES)
+            reading.continue_text(block.body, line, like_header=bool(header))
         elif line and not _RULE.fullmatch(line) and not _OPENING.match(line):
-            reading.leave_out("lines outside any message")
+            reading.leave_out(STRAY)
         previous = line
     if block:
         yield block

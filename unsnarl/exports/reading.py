@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from datetime import datetime, tzinfo
 
+from unsnarl.errors import InputError
 from unsnarl.exports.clock import Clock, Stamps
 from unsnarl.exports.folders import Folder
 from unsnarl.exports.stamps import DateOrder
@@ -12,7 +13,8 @@ from unsnarl.schema import Message
 
 NOTICES = "system notices"
 DELETED = "deleted messages"
-LOOKALIKES = "lines that look like a header, but not like this file's own, were kept as text"
+STRAY = "lines outside any message"
+MAX_LINES = 100_000
 
 Id = str | int | float
 """An id as JSON may hold it."""
@@ -65,6 +67,14 @@ class Reading:
         """Count a notice, and see that nothing is taken for a reply to it."""
         self.left_out[NOTICES] += 1
         self.notice_ids.add((group, id))
+
+    def continue_text(self, lines: list[str], line: str, *, like_header: bool) -> None:
+        """Add a line to a message of a text export."""
+        if len(lines) == MAX_LINES:
+            raise InputError(f"the message is over the limit of {MAX_LINES:,} lines")
+        if like_header:
+            self.remark("lines that look like a header, but not like the file's own, were kept as text")
+        lines.append(line.rstrip())
 
     def remark(self, text: str) -> None:
         """Tell the user something about how the export was read, once."""

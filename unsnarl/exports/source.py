@@ -3,6 +3,7 @@
 import codecs
 import logging
 import sqlite3
+import stat
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -57,7 +58,11 @@ class Source:
         """Whether a large file gets a bar, when standard error is a terminal."""
         self.left_out: Counter[str] = Counter()
         self._tz, self._date_order = tz, date_order
-        self._is_pipe = self._is_stdin or self.path.is_fifo() or self.path.is_char_device()
+        try:
+            mode = stat.S_IFIFO if self._is_stdin else self.path.stat().st_mode
+        except OSError as error:
+            raise InputError(f"{self.name}: {error.strerror}") from None
+        self._is_pipe = stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
         self._file: File | None = None
 
     def __iter__(self) -> Iterator[Message]:

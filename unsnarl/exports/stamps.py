@@ -8,8 +8,14 @@ from typing import Literal, get_args
 DateOrder = Literal["dmy", "mdy", "ymd"]
 ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?i:(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?)"
+# How the months' names begin in English, German, French, Spanish, Portuguese, Italian, Dutch and Russian.
+_MONTH_NAMES = (
+    "jan ene gen jän янв, feb fév fev фев, mar mär mrz mrt maa мар, apr avr abr апр, "
+    "may mai mag mei май мая, jun juin giu июн, jul juil lug июл, aug aoû ago авг, "
+    "sep set сен, oct okt out ott окт, nov ноя, dec déc dez dic дек"
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split(","), 1) for name in names.split()}
+_MONTH = r"[^\W\d_]{3,10}\.?"
 DATE = (
     r"(?:\d{1,4}[-/.年년] ?\d{1,2}[-/.月월] ?\d{1,4}[.日일]?"
     rf"|\d{{1,2}}\.?[- ]{_MONTH}[- ,] ?\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})"
@@ -33,8 +39,8 @@ _FILLERS = {"", "at", "à", "um", "às", "alas", "alle", "om", "o", "kl", "klo",
 _CLOCK = re.compile(
     r"(\D{0,20})(\d{1,2})(?:[:.：时時]| ?h ?)(\d\d)分?(?:[:.：]?(\d\d)(?:[.,]\d{1,9})?秒?)?(\D{0,20})"
 )
-_MARKS = re.compile(r"[\s.,،]+")
-_FIELD = re.compile(r"\d+|[A-Za-z]+")
+_MARKS = re.compile(r"[\s.,،]+|(?:星期|周|週).")
+_FIELD = re.compile(r"\d+|[^\W\d_]{3,}")
 _BUDDHIST_ERA = 543
 
 
@@ -42,21 +48,20 @@ _BUDDHIST_ERA = 543
 def read_date(text: str, order: DateOrder) -> date | None:
     """The date, or None if there is none. The order counts only where the spelling leaves it open."""
     fields = _FIELD.findall(text)
-    if fields[0].isalpha():
+    if not fields[0].isdecimal():
         order = "mdy"
     elif len(fields[0]) == 4 or "年" in text or "년" in text:
         order = "ymd"
-    elif fields[1].isalpha():
+    elif not fields[1].isdecimal():
         order = "dmy"
     day, month, year = (fields[order.index(letter)] for letter in "dmy")
     if len(year) not in (2, 4):
         return None
     number = int(year) + (2000 if len(year) == 2 else 0)
     number -= _BUDDHIST_ERA if number > 2500 else 0
+    name = month.lower()
     try:
-        found = date(
-            number, _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month), int(day)
-        )
+        found = date(number, _MONTHS.get(name[:3]) or _MONTHS.get(name[:4]) or int(month), int(day))
     except ValueError:
         return None
     return found if 1970 <= number < 2200 else None

@@ -17,12 +17,13 @@ from unsnarl.tables import Table
 _TEXT, _APP, _FIRST_NOTICE = 1, 49, 10000
 _MEDIA = {3: "图片", 34: "语音", 42: "名片", 43: "视频", 47: "表情", 48: "位置", 49: "分享", 50: "通话"}
 _NOTICE_KINDS = {"系统消息", "系统通知", "拍一拍", "撤回消息"}
+_THOUSANDS = re.compile(r"[.,\s](?=\d{3}$)")
 _TRAILING_QUOTE = re.compile(r"\n引用[:：] ?([^\n:：]{1,80})[:：] ?")
 _LEADING_QUOTE = re.compile(
     r"> (?:\[引用\]|(?:[^\n]*\((?P<id>[^()\n]+)\)|(?P<bare>\S+)) (?P<stamp>\d\d-\d\d \d\d:\d\d:\d\d))(?:\n|$)"
     r"(?P<quoted>(?:> [^\n]*(?:\n|$))*)"
 )
-_MEDIA_LINK = re.compile(r"!?\[(图片|视频|语音|动画表情|文件)(?:\|[^\n]*)?\]\(http\S+\)")
+_MEDIA_LINK = re.compile(r"!?\[(图片|视频|语音|动画表情|文件)(?:\|[^\n]{0,300})?\]\(http\S+\)")
 
 
 def recognise(file: File) -> Reader | None:
@@ -114,7 +115,7 @@ def _chatlog(table: Table, file: File, reading: Reading) -> Iterator[Message]:
 
 def _number(cell: str) -> int:
     try:
-        return int(float(cell))
+        return int(float(_THOUSANDS.sub("", cell)))
     except (ValueError, OverflowError):
         raise InputError(f"`Type` is {cell[:20]!r}; expected a whole number") from None
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from unsnarl.exports import whatsapp_words as words
 from unsnarl.exports.markup import file_placeholder, placeholder
-from unsnarl.exports.reading import DELETED, LOOKALIKES, NOTICES, Reader, Reading
+from unsnarl.exports.reading import DELETED, NOTICES, STRAY, Reader, Reading
 from unsnarl.exports.stamps import DATE, ORDERS, read_clock, read_date
 from unsnarl.files import File, path_text
 from unsnarl.schema import Message
+from unsnarl.tables import MAX_TITLE_LINES
 
 _MARK = "\u200e"  # iOS puts it before the words that are the app's own.
 _INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
@@ -43,12 +44,25 @@ class _Entry(NamedTuple):
 
 def recognise(file: File) -> Reader | None:
     """The reader, if the file opens with a header."""
-    line = _visible(file.head.lstrip().partition("\n")[0])
+    style = _style(file.head.lstrip().partition("\n")[0])
+    return partial(_read, style) if style else None
+
+
+def recognise_titled(file: File) -> Reader | None:
+    """The reader, if a title stands above the chat. Minutes have dated lines too, but no senders."""
+    lines = file.head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
+    spoken = (line for line in lines if _SENDER.match(re.split(r"\] | - ", line, maxsplit=1)[-1]))
+    styles = list(filter(None, map(_style, spoken)))
+    return partial(_read, styles[0]) if len(styles) > 1 else None
+
+
+def _style(line: str) -> _Style | None:
+    line = _visible(line)
     header = _IOS.match(line) or _ANDROID.match(line)
     if not header or _IRC.match(line, header.end()):
         return None
     day, clock = _day_shape(header["day"]), _clock_shape(header["clock"])
-    return partial(_read, _Style(header.re, day, clock)) if day is not None and clock else None
+    return _Style(header.re, day, clock) if day is not None and clock else None
 
 
 @lru_cache(4096)
@@ -107,9 +121,9 @@ def _entries(style: _Style, file: File, reading: Reading) -> Iterator[_Entry]:
             rest = line.partition("]")[2] if is_ios else visible[header.end() :]
             entry = _Entry(time, is_ios and line[0] == _MARK, [rest.strip()])
         elif entry:
-            entry.lines.append((line if is_ios else visible).rstrip())
-            if header:
-                reading.remark(LOOKALIKES)
+            reading.continue_text(entry.lines, line if is_ios else visible, like_header=bool(header))
+        elif line.strip():
+            reading.leave_out(STRAY)
     if entry:
         yield entry
 
