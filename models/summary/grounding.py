@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unsnarl.models.summary.lexicon import Lexicon
+from unsnarl.models.summary.glossary import Glossary
 from unsnarl.models.summary.passages import width
 from unsnarl.models.text import has_chinese, words
 
@@ -27,7 +27,7 @@ class Sentence(NamedTuple):
     sources: tuple[int, ...]
 
 
-def grounded(answer: str, messages: Sequence[str], lexicon: Lexicon) -> list[Sentence]:
+def grounded(answer: str, messages: Sequence[str], glossary: Glossary) -> list[Sentence]:
     """The lines of an answer with their sources, or none at all if any line is not borne out.
 
     A line cites messages by number, from 1. One that cites none is given those that share most of its words.
@@ -38,7 +38,7 @@ def grounded(answer: str, messages: Sequence[str], lexicon: Lexicon) -> list[Sen
         text = _BULLET.sub("", _CITATION.sub("", line)).strip()
         if not text or text.endswith((":", "：")):
             continue
-        terms = {word: lexicon[word] for word in words(text) if lexicon[word] or "://" in word}
+        terms = {word: glossary[word] for word in words(text) if glossary[word] or "://" in word}
         cited = [int(number) - 1 for group in _CITATION.findall(line) for number in re.findall(r"\d+", group)]
         sources = tuple(sorted(set(cited))) or _likely_sources(terms, known)
         if not sources or sources[0] < 0 or sources[-1] >= len(messages):

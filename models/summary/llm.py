@@ -14,8 +14,8 @@ from urllib.request import Request, urlopen
 import msgspec
 
 from unsnarl.errors import InputError
+from unsnarl.models.summary.glossary import Glossary
 from unsnarl.models.summary.grounding import Sentence, grounded
-from unsnarl.models.summary.lexicon import Lexicon
 from unsnarl.models.summary.passages import shorten
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,9 @@ class Llm:
             raise InputError(f"UNSNARL_LLM_TIMEOUT is {timeout!r}; expected a number of seconds")
         return cls(url=url, model=model, key=key or None, timeout=seconds)
 
-    def summarize(self, messages: Sequence[tuple[str, str]], limit: int, lexicon: Lexicon) -> list[Sentence]:
+    def summarize(
+        self, messages: Sequence[tuple[str, str]], limit: int, glossary: Glossary
+    ) -> list[Sentence]:
         """Up to `limit` sentences about some (name, text) messages. None at all on any failure."""
         if time.monotonic() < self._paused_until:
             return []
@@ -97,7 +99,7 @@ class Llm:
             cause = error if isinstance(error, OSError) else type(error).__name__
             log.warning("the LLM failed (%s); using extracts", cause)
             return []
-        sentences = grounded(answer, lines, lexicon)[:limit]
+        sentences = grounded(answer, lines, glossary)[:limit]
         if not sentences:
             log.warning("the LLM's summary of a thread is not borne out by its messages; using extracts")
         return sentences

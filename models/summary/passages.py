@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from unsnarl.models.summary.lexicon import GAP, Lexicon, Members
+from unsnarl.models.summary.glossary import GAP, Glossary, Members
 from unsnarl.models.text import HAN, words
 
 MAX_CHARS = 4000
@@ -45,8 +45,8 @@ Passage = Sequence[Clause]
 class Reader:
     """Turns the texts of one group into passages."""
 
-    def __init__(self, lexicon: Lexicon, members: Members, dictionary: Path | None = None) -> None:
-        self.lexicon = lexicon
+    def __init__(self, glossary: Glossary, members: Members, dictionary: Path | None = None) -> None:
+        self.glossary = glossary
         self._members = members
         self._dictionary = dictionary
 
@@ -64,7 +64,7 @@ class Reader:
         """Read a text as one clause."""
         bare = self._members.mask(_NOT_WORDS.sub(GAP, text) if _MAY_HOLD_OTHERS(text) else text)
         found = words(bare, self._dictionary)
-        return Clause(text, bare, found, list(filter(self.lexicon.__getitem__, found)))
+        return Clause(text, bare, found, list(filter(self.glossary.__getitem__, found)))
 
 
 def width(text: str) -> int:

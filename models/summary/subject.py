@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from unsnarl.models.summary.lexicon import GAP, Lexicon, is_filler
+from unsnarl.models.summary.glossary import GAP, Glossary, is_filler
 from unsnarl.models.summary.passages import Clause, Passage, best_run, shorten
 from unsnarl.models.summary.phrasing import gist
 from unsnarl.models.text import has_chinese, normalise
@@ -18,10 +18,10 @@ _REPEAT_POWER = 0.9
 _KEYWORD_WEIGHT = 6.0
 
 
-def term_weights(passages: Sequence[Passage], lexicon: Lexicon) -> dict[str, float]:
+def term_weights(passages: Sequence[Passage], glossary: Glossary) -> dict[str, float]:
     """A term weighs more for being rare in general and for coming up again here."""
     counts = Counter(term for passage in passages for clause in passage for term in clause.terms)
-    return {term: lexicon[term] * count**_REPEAT_POWER for term, count in counts.items()}
+    return {term: glossary[term] * count**_REPEAT_POWER for term, count in counts.items()}
 
 
 def keywords(passages: Sequence[Passage], weights: Mapping[str, float]) -> list[str]:

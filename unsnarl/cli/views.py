@@ -13,6 +13,7 @@ from unsnarl.cli.options import with_settings
 from unsnarl.cli.source import with_source
 from unsnarl.errors import InputError
 from unsnarl.settings import Settings
+from unsnarl.terminal import json_lines
 
 if TYPE_CHECKING:
     from unsnarl.exports import Source
@@ -136,6 +137,4 @@ def _write(lines: Iterable[str]) -> None:
 
 
 def _write_json(records: Iterable[object]) -> None:
-    from unsnarl.schema import to_json
-
-    sys.stdout.buffer.writelines(to_json(record) + b"\n" for record in records)
+    sys.stdout.buffer.writelines(json_lines([record]) for record in records)

@@ -7,13 +7,12 @@ from sys import intern
 
 from msgspec.structs import replace
 
-from unsnarl.engine import Engine
+from unsnarl.engine import BATCH_SIZE, Engine
 from unsnarl.exports import Source
 from unsnarl.models.summary.passages import width
 from unsnarl.schema import Event, Message
 from unsnarl.threads.history import fold
 
-_BATCH = 512
 _NO_LABELS: dict[str, str] = {}
 _SENTENCE_END = re.compile(
     r"(?<=[a-z)\"”][.?!])(?<!\b[A-Z][a-z]\.)(?<!\.[a-z]\.)\s+(?=[A-Z\"“])|(?<=[。？！])(?![”）。？！])"
@@ -25,7 +24,7 @@ _MAX_WRAPPED_WIDTH = 120
 
 def annotated(source: Source, engine: Engine) -> list[Event]:
     """The file's messages with the engine's answers, but for the scores and labels, which no view shows."""
-    return fold(_light(event) for batch in source.batches(_BATCH) for event in engine.feed_many(batch))
+    return fold(_light(event) for batch in source.batches(BATCH_SIZE) for event in engine.feed_many(batch))
 
 
 def plain(messages: Iterable[Message]) -> list[Event]:

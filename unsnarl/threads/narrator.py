@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
-from unsnarl.models.summary.lexicon import Lexicon, Members
+from unsnarl.models.summary.glossary import Glossary, Members
 from unsnarl.models.summary.llm import Llm
 from unsnarl.models.summary.passages import Reader
 from unsnarl.schema import Event, ThreadRecord
@@ -36,7 +36,7 @@ class Narrator:
     def __init__(self, library: "Library", llm: Llm | None = None) -> None:
         self._library = library
         self._llm = llm
-        self._lexicon = Lexicon(library.static.idf)
+        self._glossary = Glossary(library.static.idf)
 
     def records(
         self, events: Iterable[Event], members: Mapping[str, Iterable[str]] | None = None
@@ -122,8 +122,8 @@ class Narrator:
 
     def _reader(self, events: Iterable[Event], more_names: Iterable[str] = ()) -> Reader:
         names = {name for event in events for name in (event.sender, event.sender_name) if name}
-        members = Members(names.union(more_names), self._lexicon)
-        return Reader(self._lexicon, members, self._library.settings.dictionary)
+        members = Members(names.union(more_names), self._glossary)
+        return Reader(self._glossary, members, self._library.settings.dictionary)
 
     def _cuts(self, events: Sequence[Event], parts: int) -> list[int]:
         """Where to part messages into about equal stretches, at the start of a chapter if one is near."""
@@ -169,7 +169,7 @@ class Narrator:
         if self._llm is None or len(reading.quotable) < _MIN_PROSE_MESSAGES or not reading.weights:
             return []
         lines = [reading.lines[index] for index in reading.quotable]
-        sentences = self._llm.summarize([(name_of(e), e.text or "") for e in lines], limit, self._lexicon)
+        sentences = self._llm.summarize([(name_of(e), e.text or "") for e in lines], limit, self._glossary)
         return [
             Point(text, "", "", tuple(lines[source].id or "" for source in sources), "prose")
             for text, sources in sentences

@@ -141,13 +141,13 @@ def _branches(events: Sequence[Event]) -> Iterator[tuple[Event, str, str]]:
     while stack:
         event, branch, trunk = stack.pop()
         yield event, branch, trunk.ljust(len(branch))
-        *others, last = replies[event.id] or [None]
-        if last and not others:
-            stack.append((last, trunk + "↳ ", trunk))
-        elif last:
+        below = replies[event.id]
+        if len(below) == 1:
+            stack.append((below[0], trunk + "↳ ", trunk))
+        elif below:
             trunk = trunk[:_MAX_INDENT]
-            stack.append((last, trunk + "└─ ", trunk + "   "))
-            stack += [(reply, trunk + "├─ ", trunk + "│  ") for reply in reversed(others) if reply]
+            stack.append((below[-1], trunk + "└─ ", trunk + "   "))
+            stack += [(reply, trunk + "├─ ", trunk + "│  ") for reply in reversed(below[:-1])]
 
 
 def _plain(text: str) -> str:

@@ -99,7 +99,7 @@ def _candidate(events: Sequence[Event], part: int, reader: Reader) -> _Candidate
         passage = reader.read((event.text or "")[:_SAMPLED_CHARS])
         terms = {term for clause in passage for term in clause.terms} - seen
         seen |= terms
-        fullness.append(min(1.0, math.fsum(reader.lexicon[term] for term in terms) / _FULL_MESSAGE))
+        fullness.append(min(1.0, math.fsum(reader.glossary[term] for term in terms) / _FULL_MESSAGE))
     density = sum(fullness) / len(fullness)
     people = len({event.sender for event in events})
     score = density * len(events) ** 0.7 * people**0.4 * _STATUS_SHARE[status_of(events)]

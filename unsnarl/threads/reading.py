@@ -34,7 +34,7 @@ class Reading:
         self.lines = spoken
         self.quotable = [n for n, event in enumerate(spoken) if focus is None or event.id in focus]
         self.passages = [reader.read(event.text or "") for event in spoken]
-        self.weights = subject.term_weights(self.passages, reader.lexicon)
+        self.weights = subject.term_weights(self.passages, reader.glossary)
 
     def title(self) -> str:
         """A phrase from the thread's opening, or the kind of thread that it is if none has a subject."""

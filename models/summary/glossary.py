@@ -43,7 +43,7 @@ def _chinese_shares() -> dict[str, float]:
     return shares | dict.fromkeys(re.findall(r"(?m)^(\S+) \d+ (?:v|a|ad|b|i|l|s|t)$", entries), 0.6)
 
 
-class Lexicon(dict[str, float]):
+class Glossary(dict[str, float]):
     """The weight of each normalised word: 0 for filler and marks, up to about 10 for a rare noun."""
 
     def __init__(self, idf: Callable[[str], float]) -> None:
@@ -71,12 +71,12 @@ class Lexicon(dict[str, float]):
 class Members:
     """The names in one group, with the short forms that people type for them."""
 
-    def __init__(self, names: Iterable[str], lexicon: Lexicon) -> None:
+    def __init__(self, names: Iterable[str], glossary: Glossary) -> None:
         self._whole = {normalise(name) for name in names}
         self._latin: set[str] = set()
         self._chinese: dict[str, list[str]] = {}
         """By their first two characters, longest first."""
-        forms = {form for name in self._whole for form in self._forms(name, lexicon)}
+        forms = {form for name in self._whole for form in self._forms(name, glossary)}
         for form in sorted(forms, key=len, reverse=True):
             if has_chinese(form):
                 self._chinese.setdefault(form[:2], []).append(form)
@@ -84,10 +84,10 @@ class Members:
                 self._latin.add(form)
 
     @staticmethod
-    def _forms(name: str, lexicon: Lexicon) -> list[str]:
+    def _forms(name: str, glossary: Glossary) -> list[str]:
         parts = _NAME_PART.findall(name)
         # Names often carry a city or a team, and those remain subjects.
-        forms = [name, name.rstrip("_"), *(part for part in parts if lexicon.idf(part) >= _RARE_IDF)]
+        forms = [name, name.rstrip("_"), *(part for part in parts if glossary.idf(part) >= _RARE_IDF)]
         if not has_chinese(name):
             forms += parts[:1] if " " in name else []
         elif parts == [name] and len(name) == 3:
