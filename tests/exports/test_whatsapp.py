@@ -130,6 +130,7 @@ def test_ios_marks_tell_notices_from_media(read, caplog):
         ("", f"Choir: {MARK}Messages and calls are end-to-end encrypted."),
         ("", f"Tom: {MARK}Tom left"),
         ("", "Ines: Tom left"),
+        ("", "Ines: This message was deleted"),
         (MARK, f"Ines: {MARK}image omitted"),
         (MARK, f"Ines: {MARK}图像已省略"),
         (MARK, f"Ines: {MARK}kuva jätetty pois"),
@@ -143,7 +144,15 @@ def test_ios_marks_tell_notices_from_media(read, caplog):
     files = {"_chat.txt": chat, "00000012-PHOTO-2025-02-21.jpg": b"\xff\xd8", "rota.csv": "sender,text\na,b"}
     messages = read(files, "WhatsApp Chat - 合唱团.zip")
     assert [m.text for m in messages] == [
-        *["Tom left", "[image]", "[image]", "[media]", "The hall\nat night", "[image]"],
+        *[
+            "Tom left",
+            "This message was deleted",
+            "[image]",
+            "[image]",
+            "[media]",
+            "The hall\nat night",
+            "[image]",
+        ],
         *["Location: https://maps.example.org/?q=1,2", "At eight"],
     ]
     assert (messages[-1].group, messages[-1].sender) == ("合唱团", "Ada")

@@ -31,6 +31,10 @@ class _Style(NamedTuple):
     day: str
     clock: tuple[bool, int, bool]
 
+    @property
+    def is_ios(self) -> bool:
+        return self.pattern is _IOS
+
     def fits(self, header: re.Match[str]) -> bool:
         return _day_shape(header["day"]) == self.day and _clock_shape(header["clock"]) == self.clock
 
@@ -92,7 +96,7 @@ def _read(style: _Style, file: File, reading: Reading) -> Iterator[Message]:
             continue
         sender = " ".join(_visible(named[1]).split()).removeprefix("~ ")
         body = words.without_edit_mark(written[named.end() :].strip()).rstrip(f"{_MARK} ")
-        if words.DELETED.fullmatch(_visible(body)):
+        if words.DELETED.fullmatch(body.removeprefix(_MARK)) and (body[0] == _MARK or not style.is_ios):
             reading.leave_out(DELETED)
         elif (text := _text(body, is_media=entry.is_marked and sender not in body)) is None:
             reading.leave_out(NOTICES)
@@ -103,7 +107,7 @@ def _read(style: _Style, file: File, reading: Reading) -> Iterator[Message]:
 
 def _entries(style: _Style, file: File, reading: Reading) -> Iterator[_Entry]:
     """Each header's time and the lines after it, which keep their marks only on iOS."""
-    is_ios = style.pattern is _IOS
+    is_ios = style.is_ios
 
     def days() -> Iterator[str]:
         headers = (style.pattern.match(_visible(line)) for line in file.lines())
@@ -139,7 +143,7 @@ def _text(body: str, *, is_media: bool) -> str | None:
         if (words.OMITTED_IOS if marked else words.OMITTED_ANDROID).fullmatch(first):
             return caption or placeholder(words.media_kind(first))
     text = _visible(body).strip()
-    if not body.startswith(_MARK) or words.SHARED.match(text):
+    if not body.startswith(_MARK) or text.startswith("@") or words.SHARED.match(text):
         return text
     return placeholder("media") if is_media and len(text.split()) <= 3 else None
 
