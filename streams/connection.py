@@ -1,8 +1,10 @@
 """Where Kafka is and how to log in, and the one error for when that fails."""
 
 import asyncio
+import logging
 import os
 import re
+import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -83,13 +85,28 @@ class Connection:
 
 @asynccontextmanager
 async def started(client: Any) -> AsyncIterator[Any]:
-    """Run an aiokafka consumer or producer. Unlike its own `async with`, this ends when the broker is away."""
+    """Run an aiokafka client. Unlike its own `async with`, this ends even when the broker is away."""
     try:
         await client.start()
         yield client
     finally:
         with suppress(KafkaError, TimeoutError):
             await asyncio.wait_for(client.stop(), _CLOSE_SECONDS)
+
+
+def quieten_logs() -> None:
+    """Let each kind of line from aiokafka through twice a minute: in an outage it sends dozens a second."""
+    shown: dict[tuple[str, int], float] = {}
+
+    def is_new(line: logging.LogRecord) -> bool:
+        place = line.pathname, line.lineno
+        if line.name.startswith("aiokafka") and time.monotonic() < shown.get(place, 0):
+            return False
+        shown[place] = time.monotonic() + 30
+        return True
+
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(is_new)
 
 
 def _variable(name: str, allowed: tuple[str, ...] = ()) -> str | None:

@@ -22,7 +22,7 @@ class Sender:
         self._open = AsyncExitStack()
 
     async def send(self, records: Sequence[Outgoing]) -> list[int]:
-        """Return the records' offsets once all in-sync replicas hold them. It waits out a broker's absence."""
+        """Return the offsets once all in-sync replicas hold the records. Waits for an absent broker."""
         if not records:
             return []
         try:

@@ -18,6 +18,9 @@ DEAD_LETTERS = "dead-letters"
 STATE = "state"
 THREAD_STATE = "thread-state"
 
+OFFSET_HEADER = "unsnarl-offset"
+"""On an event, its message's offset; on a thread record, how far the events had been read."""
+
 DEFAULT_PARTITIONS = 8
 MAX_STATE_BYTES = 16 << 20
 
@@ -66,7 +69,7 @@ async def ensure_topics(connection: Connection, names: Collection[str], partitio
     A group has the same partition number in every topic, so a topic that exists settles the count.
     """
     with connection.explaining():
-        async with started(_Admin(**connection.options)) as admin:
+        async with started(Admin(**connection.options)) as admin:
             counts = await admin.count_partitions(connection)
             if missing := [name for name in names if name not in counts]:
                 count = next(iter(counts.values()), partitions or DEFAULT_PARTITIONS)
@@ -78,11 +81,14 @@ async def ensure_topics(connection: Connection, names: Collection[str], partitio
     if len(set(aligned.values())) > 1:
         found = ", ".join(f"{connection.topic(name)} has {count}" for name, count in aligned.items())
         raise BrokerError(f"the topics need equal numbers of partitions, but {found}; use a new prefix")
-    return counts[next(iter(names))]
+    return int(counts[next(iter(names))])
 
 
-class _Admin(AIOKafkaAdminClient):  # type: ignore[misc]
+class Admin(AIOKafkaAdminClient):  # type: ignore[misc]
+    """aiokafka's admin client, with the two things that we ask of it."""
+
     async def stop(self) -> None:
+        """The name that `started` knows from the other clients."""
         await self.close()
 
     async def count_partitions(self, connection: Connection) -> dict[str, int]:

@@ -32,7 +32,8 @@ def kafka_options(default_broker: str | None = LOCAL_BROKER) -> Callable[[Comman
 def connect(broker: str, prefix: str) -> "Connection":
     """The connection, with TLS and SASL as the environment sets them."""
     with needs_extra("kafka"):
-        from unsnarl.streams.connection import Connection
+        from unsnarl.streams.connection import Connection, quieten_logs
+    quieten_logs()
     return Connection.from_environment(broker, prefix)
 
 
@@ -118,12 +119,13 @@ async def _publish(connection: "Connection", source: "Source") -> int:
 
 
 async def _tail(connection: "Connection", topic: str, from_start: bool, count: int) -> None:
+    from msgspec import Raw
+
     from unsnarl.streams.client import Subscriber
-    from unsnarl.terminal import printable
+    from unsnarl.terminal import json_lines
 
     async with Subscriber(connection, topic, from_start=from_start) as subscriber:
         while count:
-            values = [record.value for record in await subscriber.records() if record.value][:count]
-            lines = b"".join(value + b"\n" for value in values)
-            click.echo(printable(lines.decode(errors="replace")) if sys.stdout.isatty() else lines, nl=False)
+            values = [Raw(record.value) for record in await subscriber.records() if record.value][:count]
+            click.echo(json_lines(values), nl=False)
             count -= len(values)

@@ -1,0 +1,201 @@
+"""From annotated events to thread records.
+
+It follows the annotated topic at its own pace and works in short turns between the annotator's steps, so that
+under load the thread records fall behind and the events do not. Kafka holds the backlog.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from unsnarl.schema import Event, ThreadRecord, to_json
+from unsnarl.streams import metrics
+from unsnarl.streams.client import decode_event
+from unsnarl.streams.connection import Connection, started
+from unsnarl.streams.fetching import Batch, fetch
+from unsnarl.streams.history import History
+from unsnarl.streams.journal import ERASING_KINDS, Journal, Line
+from unsnarl.streams.stage import CANARY, Stage
+from unsnarl.streams.topics import ANNOTATED, OFFSET_HEADER, THREAD_STATE, THREADS, Outgoing
+from unsnarl.threads import Narrator
+
+_ROUND_SECONDS = 1
+_ROUND_RECORDS = 2000
+_TURN_SECONDS = 0.004
+_CALL_MESSAGES = 32
+"""The narrator is handed threads until they have this many messages."""
+
+T = TypeVar("T")
+
+
+class Job(NamedTuple):
+    """Describe the threads of a group that its events from the offset `since` on have changed, and `more`."""
+
+    journal: Journal
+    group: str
+    since: int
+    more: Collection[str] = ()
+
+
+class Describer(Stage):
+    """Publishes a thread's record after each round in which it changed."""
+
+    SOURCE, STATE, GROUP_SUFFIX = ANNOTATED, THREAD_STATE, ".threads"
+
+    def __init__(
+        self, connection: Connection, idle_seconds: float, narrator: Narrator, turn: asyncio.Lock
+    ) -> None:
+        super().__init__(connection, idle_seconds)
+        self._narrator = narrator
+        self._turn = turn
+        self._threads = connection.topic(THREADS)
+        self._newest: dict[int, int] = {}
+
+    async def run(self, owned: Callable[[], Collection[int]]) -> None:
+        """Work until cancelled, on the partitions that `owned` names from time to time."""
+        # The broker gathers a round's records, unless there are plenty.
+        pace = {"fetch_min_bytes": 1 << 20, "fetch_max_wait_ms": _ROUND_SECONDS * 1000}
+        while True:
+            self._newest.clear()
+            consumer = self.connection.consumer(group_id=self.consumer_group, **pace)
+            async with self.recovering(), started(consumer):
+                while True:
+                    await self.own(owned())
+                    await self._round(consumer)
+
+    async def republish(self, journal: Journal) -> None:
+        firsts = {group: lines[0][0] for group, lines in reversed(list(journal.unpublished()))}
+        await self.sender.send(await self._describe(Job(journal, *first) for first in firsts.items()))
+
+    def dump(self, journal: Journal, group: str) -> bytes:
+        return _replayed(journal, group, None)[0].dump()
+
+    def unload(self, groups: Iterable[str]) -> None:
+        """The journal is all that is held."""
+
+    def check_models(self) -> None:
+        self._narrator.records([Event(event_id="", group="", id="a", sender="a", text=CANARY, thread="a")])
+
+    async def _round(self, consumer: AIOKafkaConsumer) -> None:
+        outputs = [TopicPartition(self._threads, number) for number in self.journals]
+        if consumer.assignment() != {*self.positions, *outputs}:
+            consumer.assign([*self.positions, *outputs])
+        batch = await fetch(consumer, self.positions, 2 * _ROUND_SECONDS, _ROUND_RECORDS)
+        published = await consumer.getmany(*outputs) if outputs else {}
+        overtaken = [job for records in published.values() for job in self._audit(records)]
+        jobs = [job async for job in self._in_turns(self._journal(batch))]
+        outgoing = await self._describe(jobs + overtaken)
+        await self.save()
+        await self.sender.send([record for record in outgoing if record.partition in self.journals])
+        self.advance(batch)
+        async for _ in self._in_turns(self.tidy()):
+            pass
+        audited = {each: records[-1].offset + 1 for each, records in published.items()}
+        if self.journals:
+            await consumer.commit(self.positions | audited)
+
+    def _journal(self, batch: Batch) -> Iterator[Job]:
+        """Queue the events that are not redeliveries for the journal."""
+        lines: dict[tuple[Journal, str], list[Line]] = {}
+        for journal, record in self.unread(batch):
+            if (offset := _offset_in(record)) is not None and not journal.has(
+                group := record.key.decode(), offset
+            ):
+                fresh = lines.setdefault((journal, group), [])
+                if not fresh or offset > fresh[-1][0]:
+                    fresh.append((offset, record.value))
+        for (journal, group), fresh in lines.items():
+            journal.append(group, fresh, any(_kind_of(line).kind in ERASING_KINDS for _, line in fresh))
+            yield Job(journal, group, fresh[0][0])
+
+    def _audit(self, records: Iterable[ConsumerRecord]) -> Iterator[Job]:
+        """Redo each thread whose record came out of order, from a worker that froze before sending it."""
+        for record in records:
+            journal, position = self.journals[record.partition], _offset_in(record)
+            newest = self._newest.setdefault(record.partition, journal.position)
+            self._newest[record.partition] = max(newest, position or 0)
+            if position is not None and position < newest:
+                group, thread = msgspec.json.decode(record.key)
+                if saved := journal.groups.get(group):
+                    yield Job(journal, group, saved.last + 1, [thread])
+
+    async def _describe(self, jobs: Iterable[Job]) -> list[Outgoing]:
+        calls = (records for job in jobs for records in self._calls(job))
+        return [record async for records in self._in_turns(calls) for record in records]
+
+    def _calls(self, job: Job) -> Iterator[list[Outgoing]]:
+        history, changed = _replayed(job.journal, job.group, job.since)
+        changed |= dict.fromkeys(name for name in job.more if name in history.threads)
+        members = [name for pair in history.names.items() for name in pair]
+        headers = [(OFFSET_HEADER, b"%d" % job.journal.position)]
+        names = list(reversed(changed))
+        while names:
+            threads: dict[str, list[Event]] = {}
+            while names and sum(map(len, threads.values())) < _CALL_MESSAGES:
+                threads[names[-1]] = history.threads[names[-1]].messages()
+                names.pop()
+            values: dict[str, bytes | None] = dict.fromkeys(threads)
+            for record in self._narrate(job.group, [each for each in threads.values() if each], members):
+                count = record.message_count + history.threads[record.thread].n_dropped
+                values[record.thread] = to_json(msgspec.structs.replace(record, message_count=count))
+            metrics.THREAD_RECORDS.inc(len(values))
+            yield [
+                Outgoing(
+                    self._threads, value, to_json([job.group, name]), job.journal.partition, None, headers
+                )
+                for name, value in values.items()
+            ]
+
+    def _narrate(self, group: str, threads: Sequence[list[Event]], members: list[str]) -> list[ThreadRecord]:
+        """A thread that the models fail on gets no record, which withdraws the one it had."""
+        try:
+            with metrics.MODEL_SECONDS.labels("narrator").time():
+                return self._narrator.records([event for each in threads for event in each], {group: members})
+        except Exception as error:
+            if len(threads) > 1:
+                return [record for each in threads for record in self._narrate(group, [each], members)]
+            self.blame("a thread, which gets no record", error)
+            return []
+
+    async def _in_turns(self, work: Iterator[T]) -> AsyncIterator[T]:
+        """Advance `work` for a few milliseconds between the annotator's steps, and rest as long again."""
+        while True:
+            async with self._turn:
+                began, done = time.monotonic(), []
+                for item in work:
+                    done.append(item)
+                    if time.monotonic() - began > _TURN_SECONDS:
+                        break
+            if not done:
+                return
+            await asyncio.sleep(time.monotonic() - began)
+            for item in done:
+                yield item
+
+
+class _Kind(msgspec.Struct):
+    kind: str
+
+
+_kind_of = msgspec.json.Decoder(_Kind).decode
+
+
+def _offset_in(record: ConsumerRecord) -> int | None:
+    """None for a record that no worker wrote."""
+    return next((int(value) for name, value in record.headers if name == OFFSET_HEADER), None)
+
+
+def _replayed(journal: Journal, group: str, since: int | None) -> tuple[History, dict[str, None]]:
+    """The group's history, and the threads that its events from the offset `since` on have changed."""
+    saved = journal.groups[group]
+    history = History.load(saved.snapshot)
+    changed: dict[str, None] = {}
+    for offset, line in saved.lines:
+        names = history.add(decode_event(line))
+        if since is not None and offset >= since:
+            changed |= dict.fromkeys(names)
+    return history, changed

@@ -1,0 +1,157 @@
+"""The Faust worker: it joins the consumer group, hands each batch to the annotator, and stops cleanly.
+
+To follow a message, read `_agent` here, then `step` in annotator.py, then journal.py.
+"""
+
+import asyncio
+import gc
+import logging
+import signal
+import time
+from collections.abc import Collection
+from contextlib import aclosing, suppress
+from typing import Any
+
+import faust
+from aiokafka.errors import KafkaError
+
+from unsnarl.engine import Engine
+from unsnarl.settings import Settings
+from unsnarl.streams import metrics
+from unsnarl.streams.annotator import Annotator
+from unsnarl.streams.connection import Connection
+from unsnarl.streams.describer import Describer
+from unsnarl.streams.endpoints import serving
+from unsnarl.streams.faust_app import BatchApp
+from unsnarl.streams.fetching import Batch, Positions
+from unsnarl.streams.intake import Intake
+from unsnarl.streams.topics import CONFIGS, ensure_topics
+from unsnarl.threads import Narrator
+
+_COMMIT_SECONDS = 1
+_READY_SECONDS = 20
+"""A worker is not ready once Kafka has taken no commit from it for this long."""
+_STOP_SECONDS = 15
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Annotates and describes the partitions that the consumer group gives it."""
+
+    def __init__(
+        self, connection: Connection, n_partitions: int, settings: Settings, idle_seconds: float
+    ) -> None:
+        engine = Engine(settings, probe=metrics.Probe())
+        self._turn = asyncio.Lock()
+        """Held for a whole step. The models run on the event loop, one caller at a time."""
+        self._annotator = Annotator(
+            connection, idle_seconds, engine, Intake(connection, n_partitions, settings.tz)
+        )
+        self._describer = Describer(connection, idle_seconds, Narrator(engine.library), self._turn)
+        self._annotator.check_models()
+        self._describer.check_models()
+        self._app = BatchApp(connection, self._annotator.consumer_group, self._ready_for)
+        self._app.agent(self._app.batches, name="annotate")(self._agent)
+        self._app.on_partitions_revoked.connect(self._hand_over)
+        self._assigned: Collection[int] = ()
+        self._step_done = asyncio.Event()
+        self._committed_at = -float("inf")
+        self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        journals = self._annotator.journals
+        metrics.GROUPS.set_function(lambda: sum(len(journal.groups) for journal in journals.values()))
+        metrics.PARTITIONS.set_function(lambda: len(journals))
+        metrics.READY.set_function(self.is_ready)
+
+    def is_ready(self) -> bool:
+        """Whether it is in the group, has its partitions loaded and hears from Kafka."""
+        loaded = set(self._assigned) == set(self._annotator.journals)
+        recent = time.monotonic() - self._committed_at < _READY_SECONDS
+        return loaded and recent and not self._app.rebalancing and not self._ended.done()
+
+    def stop(self, error: BaseException | None = None) -> None:
+        """Make `run` finish the step in hand, then return, or raise the error."""
+        if not self._ended.done():
+            self._ended.set_exception(error) if error else self._ended.set_result(None)
+
+    async def run(self) -> None:
+        """Work until `stop`."""
+        jobs = (self._app.serve(), self._describer.run(lambda: self._assigned), self._keep_committing())
+        tasks = [asyncio.create_task(job) for job in jobs]
+        for task in tasks:
+            task.add_done_callback(lambda task: None if task.cancelled() else self.stop(task.exception()))
+        async with aclosing(self._annotator.sender), aclosing(self._describer.sender):
+            try:
+                await self._ended
+            finally:
+                await self._hand_over()
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+
+    async def _agent(self, batches: faust.StreamT[Batch]) -> None:
+        async for batch in batches:
+            async with self._turn:
+                try:
+                    if not self._ended.done():
+                        async with self._annotator.recovering():
+                            await self._annotator.step(batch)
+                except Exception as error:
+                    # Faust would restart the agent, over state that is ahead of the journal.
+                    self.stop(error)
+            self._step_done.set()
+
+    async def _ready_for(self, assigned: Collection[int]) -> Positions:
+        """Where to fetch from, once the previous batch is through. So a backlog stays in Kafka."""
+        # Faust drops a batch that a rebalance overtakes, and then no step comes.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._step_done.wait(), 1)
+        async with self._turn, self._annotator.recovering():
+            self._step_done.clear()
+            self._assigned = assigned
+            if not self._ended.done():
+                await self._annotator.own(assigned)
+        return self._annotator.positions
+
+    async def _keep_committing(self) -> None:
+        while True:
+            await asyncio.sleep(_COMMIT_SECONDS)
+            if not self._app.rebalancing:
+                await self._commit()
+
+    async def _hand_over(self, *_signal: Any, **_details: Any) -> None:
+        """Finish the step in hand and commit it, so that the next owner sends nothing twice."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_STOP_SECONDS), self._turn:
+                await self._commit()
+
+    async def _commit(self) -> None:
+        """The journal has the position but for the last step, so a failed commit costs only redeliveries."""
+        with suppress(KafkaError):
+            await self._app.commit_positions(self._annotator.positions)
+            self._committed_at = time.monotonic()
+
+
+def run_worker(
+    connection: Connection,
+    settings: Settings,
+    partitions: int | None,
+    metrics_address: tuple[str, int | None],
+    idle_seconds: float,
+) -> None:
+    """Create the missing topics, and work until SIGTERM or SIGINT."""
+
+    async def main() -> None:
+        worker = Worker(
+            connection, await ensure_topics(connection, CONFIGS, partitions), settings, idle_seconds
+        )
+        # The models and libraries stay for good, and a collection that walks them stalls a step.
+        gc.freeze()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, worker.stop)
+        async with serving(*metrics_address, worker.is_ready):
+            await worker.run()
+        log.info("stopped")
+
+    with connection.explaining():
+        asyncio.run(main())

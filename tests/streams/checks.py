@@ -1,0 +1,42 @@
+"""What it means for Kafka's results to equal those of an undisturbed run."""
+
+from contextlib import suppress
+
+import pytest
+from msgspec.structs import asdict
+
+from tests.streams.workers import wait_until
+from unsnarl.threads import by_group, by_thread, fold, status_of
+
+_SCORES = ("confidence", "topic_score")
+
+
+def assert_same_events(found, expected):
+    """Equal within each group and in order, with scores within 1e-4."""
+    found, expected = by_group(found), by_group(expected)
+    assert found.keys() == expected.keys()
+    for group, events in expected.items():
+        assert [event.event_id for event in found[group]] == [event.event_id for event in events]
+        for one, other in zip(found[group], events, strict=True):
+            if one == other:
+                continue
+            one, other = asdict(one), asdict(other)
+            for score in _SCORES:
+                assert one.pop(score) == pytest.approx(other.pop(score), abs=1e-4), (group, one["id"])
+            assert one == other
+
+
+def assert_threads_follow(rig):
+    """Wait until every thread of the published events has a record that is up to date, and no other has."""
+    expected = {
+        key: (len(events), list(dict.fromkeys(event.sender for event in events)), status_of(events))
+        for key, events in by_thread(fold(rig.events())).items()
+    }
+
+    def found():
+        threads = rig.threads().items()
+        return {key: (each["message_count"], each["participants"], each["status"]) for key, each in threads}
+
+    with suppress(AssertionError):
+        wait_until(lambda: found() == expected, "the thread records", 0.5)
+    assert found() == expected
