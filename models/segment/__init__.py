@@ -1,0 +1,1 @@
+"""Chapters: MHG-TS (Zhang et al.)."""

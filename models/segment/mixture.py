@@ -1,0 +1,99 @@
+"""Makes training data for the shipped segmenter: `python -m unsnarl.models.segment.mixture ... -o DIR`.
+
+No public group chat is labelled with chapters, so stretches and threads of real chat are put end to end.
+Articles are spliced likewise, and also kept whole, with only their main sections marked.
+"""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import click
+import numpy as np
+
+from unsnarl.models.arrays import unit
+from unsnarl.models.encoders.base import Encoder
+from unsnarl.models.library import Library
+from unsnarl.models.reply.corpus import read_labelled
+from unsnarl.models.training.corpus import write_split
+from unsnarl.models.training.datasets import find_sets
+from unsnarl.models.training.segmentation import Segmented, Turn, read_segmented
+
+MAX_SENTENCES = {"train": 50_000, "dev": 5_000}
+MIN_THREAD = 5
+
+
+def _spliced(
+    sources: Sequence[Sequence[str]], lengths: range, total: int, chance: random.Random
+) -> Iterator[Segmented]:
+    """Items of one to ten passages, each from a source drawn by its size."""
+    sizes = list(accumulate(map(len, sources)))
+    while total > 0:
+        passages = []
+        for source in chance.choices(sources, cum_weights=sizes, k=chance.randint(1, 10)):
+            length = min(chance.choice(lengths), len(source))
+            start = chance.randint(0, len(source) - length)
+            passages.append(source[start : start + length])
+        turns = [Turn(text) for passage in passages for text in passage]
+        total -= len(turns)
+        yield Segmented(turns, list(accumulate(map(len, passages[:-1]))))
+
+
+def _main_sections(article: Segmented, encoder: Encoder) -> Segmented:
+    """Join the likest neighbouring sections, until the longer an article is, the longer its sections are."""
+    sentences = encoder.encode([turn.text for turn in article.turns]).sentences
+    starts = sorted(set(article.starts) - {0})
+    while len(starts) > round(len(sentences) ** 0.5 / 2.5):
+        sections = unit(np.add.reduceat(sentences, [0, *starts]))
+        del starts[int(np.argmax([before @ after for before, after in pairwise(sections)]))]
+    return Segmented(article.turns, starts)
+
+
+def _chat(path: Path) -> tuple[list[list[str]], list[list[str]]]:
+    """The texts of each group, and of each thread that is long enough to be a chapter."""
+    groups, threads = defaultdict(list), defaultdict(list)
+    roots: dict[tuple[str, str], str] = {}
+    for index, (message, parents, thread) in enumerate(read_labelled(path)):
+        if message.kind != "message" or not message.text:
+            continue
+        # Most chats name people far less often than IRC does.
+        text = re.sub(r"^\S+[:,] ", "", message.text) if index % 3 else message.text
+        parent = parents[0] if parents else str(message.id)
+        root = roots[message.group, str(message.id)] = thread or roots.get((message.group, parent), parent)
+        groups[message.group].append(text)
+        threads[message.group, root].append(text)
+    return list(groups.values()), [texts for texts in threads.values() if len(texts) >= MIN_THREAD]
+
+
+_SET = click.Path(exists=True, path_type=Path)
+
+
+@click.command()
+@click.option("--articles", multiple=True, type=_SET, help="Documents with sections of every level marked.")
+@click.option("--prose", multiple=True, type=_SET, help="Other segmented texts to splice.")
+@click.option("--chat", multiple=True, type=_SET, help="Messages with reply or thread labels.")
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path))
+def main(articles: Sequence[Path], prose: Sequence[Path], chat: Sequence[Path], output: Path) -> None:
+    """Write train and dev splits for each set under DIR."""
+    chance, encoder = random.Random(0), Library().static
+    for split, most in MAX_SENTENCES.items():
+        for name, splits in find_sets(articles).items():
+            write_split(
+                output / name, split, (_main_sections(a, encoder) for a in read_segmented(splits[split]))
+            )
+        for name, splits in find_sets([*articles, *prose]).items():
+            texts = [[turn.text for turn in item.turns] for item in read_segmented(splits[split])]
+            total = min(most, sum(map(len, texts)))
+            write_split(output / f"{name}-spliced", split, _spliced(texts, range(3, 13), total, chance))
+        for name, splits in find_sets(chat).items():
+            groups, threads = _chat(splits[split])
+            stretches = _spliced(groups, range(15, 60), min(most // 3, sum(map(len, groups))), chance)
+            joined = _spliced(threads, range(MIN_THREAD, 40), min(most // 3, sum(map(len, threads))), chance)
+            write_split(output / f"{name}-spliced", split, [*stretches, *joined])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""MHG-TS: Zhang et al., "多层级信息增强异构图的篇章级话题分割模型"."""
+
+import torch
+from torch import Tensor, nn
+
+from unsnarl.models.layers import MASKED, BiRNN, GraphAttention, feed_forward
+from unsnarl.models.segment.config import SegmentConfig
+from unsnarl.models.segment.features import N_CLOSING, N_SIGNALS
+
+PARTS = ("sentences", "keywords", "rounds", "cohesion")
+"""What an ablation may leave out: the three levels of the graph, and the cohesion signals."""
+
+_N_LEADING = 2
+
+
+class GraphUpdate(nn.Module):
+    """Graph attention and a feed-forward block, each added to the nodes that it updates."""
+
+    def __init__(self, config: SegmentConfig) -> None:
+        super().__init__()
+        self.attention = GraphAttention(config.width, config.n_heads)
+        self.norm = nn.LayerNorm(config.width)
+        self.feed_forward = feed_forward(config.width, config.width, config.width)
+
+    def forward(self, targets: Tensor, sources: Tensor, edges: Tensor) -> Tensor:
+        """`edges` [blocks, targets or 1, sources] holds weights. A target with no edge gathers nothing."""
+        log_edges = torch.where(edges > 0, edges.clamp(min=1e-6).log(), MASKED)
+        gathered = self.attention(targets, sources, log_edges[:, None]) * (edges.amax(-1, keepdim=True) > 0)
+        targets = targets + nn.functional.elu(gathered)
+        updated: Tensor = targets + self.feed_forward(self.norm(targets))
+        return updated
+
+
+class MhgTs(nn.Module):
+    """Sentences gather from each other, from their keywords, and through those from far sentences."""
+
+    def __init__(self, config: SegmentConfig) -> None:
+        super().__init__()
+        width, without = config.width, config.without
+        self.scale = config.encoder_width**0.5
+        self.words = nn.Embedding(config.n_words, config.word_width, padding_idx=0)
+        self.words.weight.data.mul_(0.1)
+        self.sentence = nn.Linear(
+            config.encoder_width + (_N_LEADING + N_CLOSING + 1) * config.word_width, width
+        )
+        self.signals = None if "cohesion" in without else feed_forward(N_SIGNALS, 2 * width, width)
+        self.keyword = nn.Linear(config.keyword_width, width)
+        self.among_sentences = None if "sentences" in without else GraphUpdate(config)
+        self.to_sentences = None if "keywords" in without else GraphUpdate(config)
+        self.to_keywords = None if "rounds" in without else GraphUpdate(config)
+        self.dropout = nn.Dropout(config.dropout_prob)
+        self.bilstm = BiRNN(nn.LSTM, width, width)
+        self.output = feed_forward(3 * width, width, 1)
+
+    def forward(
+        self,
+        sentences: Tensor,
+        words: Tensor,
+        signals: Tensor,
+        keywords: Tensor,
+        tf_idf: Tensor,
+        mask: Tensor,
+    ) -> Tensor:
+        """A batch of `features.Block` to logits [blocks, sentences] that each sentence opens a chapter."""
+        own = self.words(words)
+        ends = [own[:, :, :_N_LEADING].flatten(2), own[:, :, -N_CLOSING:].flatten(2), own.sum(2) / 2]
+        nodes = self.sentence(self.dropout(torch.cat([sentences * self.scale, *ends], -1)))
+        if self.signals:
+            nodes = nodes + self.signals(signals)
+        if self.among_sentences:
+            nodes = self.among_sentences(nodes, nodes, mask[:, None])
+        if self.to_sentences:
+            keywords = self.keyword(keywords)
+            nodes = self.to_sentences(nodes, keywords, tf_idf)
+            if self.to_keywords:
+                keywords = self.to_keywords(keywords, nodes, tf_idf.transpose(1, 2))
+                nodes = self.to_sentences(nodes, keywords, tf_idf)
+        logits: Tensor = self.output(torch.cat([self.bilstm(nodes, mask), nodes], -1))[..., 0]
+        return logits
+
+
+class Network(nn.Module):
+    """The stored model. It has one part."""
+
+    def __init__(self, config: SegmentConfig) -> None:
+        super().__init__()
+        self.segmenter = MhgTs(config)

@@ -1,0 +1,185 @@
+"""Training and scoring segmenters."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor
+
+from unsnarl.errors import InputError
+from unsnarl.models.arrays import Floats
+from unsnarl.models.encoders import TEACHER
+from unsnarl.models.encoders.base import Encoder
+from unsnarl.models.encoders.static import EncodedWords
+from unsnarl.models.lexicon import Lexicon
+from unsnarl.models.library import Library
+from unsnarl.models.networks import as_part, save_model, tensors
+from unsnarl.models.segment.config import MAX_TOKENS, SegmentConfig
+from unsnarl.models.segment.features import Block, batch_of, blocks, build_block, stack
+from unsnarl.models.segment.network import PARTS, Network
+from unsnarl.models.segment.predictor import Segmenter, boundary_probabilities, choose_starts
+from unsnarl.models.segment.scores import segment_scores
+from unsnarl.models.training.corpus import describe, left_out, read_splits, shuffled_batches
+from unsnarl.models.training.datasets import find_split
+from unsnarl.models.training.job import Job
+from unsnarl.models.training.loop import Schedule, fit
+from unsnarl.models.training.segmentation import Segmented, pk, read_segmented
+
+MAX_WORDS = 12_000
+MIN_WORD_COUNT = 20
+SENTENCES_PER_SET = 80_000
+"""A larger set gives each epoch a sample of this size."""
+WORD_DROPOUT_PROB = 0.2
+POLY_EPSILON = 0.5
+LEARNING_RATE = 3e-3
+THRESHOLDS = np.arange(0.3, 0.91, 0.05).round(2).tolist()
+REACHES = (0.0, 0.1, 0.15, 0.2, 0.25)
+
+
+class Example(NamedTuple):
+    """A block with its labels."""
+
+    block: Block
+    decided: slice
+    starts: Floats
+    """[sentences], 1 where a chapter opens."""
+
+
+def train(job: Job) -> None:
+    """Train a segmenter into `segment`. Every set counts alike in the choice of epoch and threshold."""
+    without = left_out(job, PARTS)
+    sets = read_splits(job, read_segmented)
+    if not any(any(item.starts) for items, _ in sets.values() for item in items):
+        raise InputError(f"{', '.join(sets)}: no training item has a boundary in `starts`")
+    encoder, static = _encoder(job), job.library.static
+    words = {
+        name: [static.encode(_texts(items), MAX_TOKENS) for items in parts] for name, parts in sets.items()
+    }
+    lexicon = Lexicon.of(
+        np.concatenate([parts[0].ids for parts in words.values()]), MAX_WORDS, MIN_WORD_COUNT
+    )
+    training, dev = (
+        [_examples(sets[name][side], words[name][side], encoder, lexicon) for name in sets] for side in (0, 1)
+    )
+    pools = [[example for item in items for example in item] for items in training]
+    config = SegmentConfig(
+        model="segment",
+        encoder=encoder.name,
+        encoder_width=encoder.width,
+        keyword_width=static.width,
+        n_words=len(lexicon),
+        without=without,
+    )
+
+    def batches(generator: np.random.Generator) -> list[list[Example]]:
+        chosen = []
+        for pool in pools:
+            share = SENTENCES_PER_SET / sum(len(example.starts) for example in pool)
+            chosen += [example for example in pool if generator.random() < share]
+        lengths = np.array([len(example.starts) for example in chosen])
+        size = int(np.clip(len(chosen) // 50, 2, 16))
+        return [[chosen[index] for index in batch] for batch in shuffled_batches(lengths, size, generator)]
+
+    def predicted(network: Network) -> list[list[Floats]]:
+        return [[_probabilities(network, item) for item in items] for items in dev]
+
+    def mean_pk(found: list[list[Floats]], threshold: float, reach: float) -> float:
+        errors = [
+            [
+                pk(item.starts, choose_starts(p, threshold, reach), len(p))
+                for item, p in zip(items, ps, strict=True)
+            ]
+            for (_, items), ps in zip(sets.values(), found, strict=True)
+        ]
+        return float(np.mean([np.mean(of_set) for of_set in errors]))
+
+    torch.manual_seed(job.seed)
+    network = Network(config).to(job.library.torch_device)
+    epochs = job.epochs or int(np.clip(math.ceil(10_000 / sum(map(len, pools))), 6, 30))
+    fit(
+        network,
+        Schedule(epochs=epochs, learning_rate=LEARNING_RATE, seed=job.seed),
+        batches=batches,
+        loss=_poly_loss,
+        score=lambda network: 1 - mean_pk(predicted(network), config.threshold, config.reach),
+    )
+    found = predicted(network)
+    # Among equals, as on a small dev set, the defaults' nearest.
+    choices = sorted(
+        product(THRESHOLDS, REACHES), key=lambda c: math.dist(c, (config.threshold, config.reach))
+    )
+    threshold, reach = min(choices, key=lambda choice: mean_pk(found, *choice))
+    config = msgspec.structs.replace(config, threshold=threshold, reach=reach)
+    scores = {
+        name: segment_scores(sets[name][1], [choose_starts(p, threshold, reach) for p in ps])
+        for name, ps in zip(sets, found, strict=True)
+    }
+    save_model(
+        job.output / "segment",
+        config,
+        network,
+        examples={"segmenter": batch_of([pools[0][0].block, pools[0][-1].block])},
+        card=describe("Segmenter", job, {name: len(items) for name, (items, _) in sets.items()}, scores),
+        arrays={"lexicon": lexicon.ids},
+    )
+
+
+def evaluate(
+    data: Sequence[Path], split: str, library: Library, name: str | None
+) -> dict[str, dict[str, float]]:
+    """Pk, WindowDiff and boundary similarity on each set."""
+    segmenter, scores = Segmenter(library), {}
+    for set_name, path in find_split(data, split).items():
+        if not (items := read_segmented(path)):
+            raise InputError(f"{path}: no examples")
+        scores[set_name] = segment_scores(items, [segmenter.starts(_texts([item])) for item in items])
+    return scores
+
+
+def _encoder(job: Job) -> Encoder:
+    """As in the paper, a transformer's sentence is the sum of its [CLS] states, unless its name says how to run it."""
+    name = job.encoder_name or (TEACHER if job.library.settings.profile == "accurate" else "static")
+    return replace(job, encoder_name=name if name == "static" or "#" in name else f"{name}#cls").encoder()
+
+
+def _texts(items: Sequence[Segmented]) -> list[str]:
+    return [turn.text.strip() for item in items for turn in item.turns]
+
+
+def _examples(
+    items: Sequence[Segmented], static: EncodedWords, encoder: Encoder, lexicon: Lexicon
+) -> list[list[Example]]:
+    """Each item's blocks."""
+    sentences = (static if encoder.name == "static" else encoder.encode(_texts(items), MAX_TOKENS)).sentences
+    examples, offset = [], 0
+    for item in items:
+        starts = np.isin(np.arange(len(item.turns)), item.starts).astype(np.float32)
+        of_item = []
+        for span, decided in blocks(len(starts)):
+            block = build_block(sentences, static, slice(offset + span.start, offset + span.stop), lexicon)
+            of_item.append(Example(block, decided, starts[span]))
+        examples.append(of_item)
+        offset += len(starts)
+    return examples
+
+
+def _probabilities(network: Network, item: Sequence[Example]) -> Floats:
+    found = boundary_probabilities(as_part(network.segmenter), [example.block for example in item])
+    return np.concatenate([row[example.decided] for row, example in zip(found, item, strict=True)])
+
+
+def _poly_loss(network: Network, batch: list[Example]) -> Tensor:
+    """Poly-1 (Leng et al., 2022): cross-entropy plus a share of the probability that went astray."""
+    arrays = [*batch_of([example.block for example in batch]), stack([example.starts for example in batch])]
+    sentences, words, *rest, mask, starts = tensors(arrays, network)
+    words = words * (torch.rand(words.shape, device=words.device) > WORD_DROPOUT_PROB)
+    logits = network.segmenter(sentences, words, *rest, mask)
+    entropy = torch.nn.functional.binary_cross_entropy_with_logits(logits, starts, reduction="none")
+    losses = (entropy + POLY_EPSILON * (1 - (-entropy).exp())) * mask
+    return losses[:, 1:].sum() / mask.sum()

@@ -1,0 +1,1 @@
+"""Tags: G-RNN (Che and Zhou)."""

@@ -1,0 +1,23 @@
+"""The sizes and tags of a tagger."""
+
+from unsnarl.models.folder import ModelConfig
+
+
+class TagsConfig(ModelConfig, frozen=True, kw_only=True):
+    """A G-RNN model. Its softmax has one more class than `tags`, the last, for texts that no tag fits."""
+
+    tags: list[str]
+    n_terms: int
+    """Word nodes of the graph."""
+    n_words: int
+    """Rows of the recurrent encoder's own word table."""
+    graph_width: int = 96
+    word_width: int = 64
+    state_width: int = 128
+    max_tokens: int = 48
+    """How much of a text the recurrent encoder reads. The graph reads more."""
+    dropout_prob: float = 0.3
+    max_untagged_prob: float = 0.3
+    """A text gets no tag if the last class is likelier than this."""
+    min_tag_prob: float = 0.08
+    without: list[str] = []

@@ -1,0 +1,119 @@
+"""G-RNN: Che and Zhou, "融合网络结构信息及文本内容的标签推荐方法"."""
+
+import warnings
+
+import torch
+from torch import Tensor, nn
+
+from unsnarl.models.layers import MASKED, BiRNN
+from unsnarl.models.tags.config import TagsConfig
+
+with warnings.catch_warnings(action="ignore"):  # as in `layers`
+    from torch_geometric.nn import SimpleConv
+
+PARTS = ("gcn", "mentions")
+"""What an ablation may leave out."""
+
+_N_MENTION_FEATURES = 5
+_MENTION_GAIN = 4.0
+
+
+class TextGcn(nn.Module):
+    """Two graph convolutions over texts and words.
+
+    A word's features are one-hot, so the first layer's weights are a table. A text's are its sentence vector,
+    so that a new text needs no row of its own.
+    """
+
+    def __init__(self, config: TagsConfig) -> None:
+        super().__init__()
+        self.terms = nn.Embedding(config.n_terms, config.graph_width)
+        nn.init.normal_(self.terms.weight, std=0.01)
+        self.sentence = nn.Linear(config.encoder_width, config.graph_width)
+        self.propagate = SimpleConv()
+
+    def forward(
+        self,
+        nodes: Tensor,
+        word_edges: Tensor,
+        pmi: Tensor,
+        text_edges: Tensor,
+        tf_idf: Tensor,
+        sentences: Tensor,
+    ) -> Tensor:
+        """The texts' vectors [texts, graph width]."""
+        words, texts = self.terms(nodes), self.sentence(sentences)
+        texts = (texts + self.propagate((words, texts), text_edges, tf_idf)).relu()
+        words = (words + self.propagate(words, word_edges, pmi)).tanh()
+        gathered: Tensor = texts + self.propagate((words, texts), text_edges, tf_idf)
+        return gathered
+
+
+class SteeredBiGru(nn.Module):
+    """A BiGRU, pooled by attention that the text's graph vector steers."""
+
+    def __init__(self, config: TagsConfig) -> None:
+        super().__init__()
+        width = config.state_width
+        self.words = nn.Embedding(config.n_words, config.word_width)
+        nn.init.normal_(self.words.weight, std=0.05)
+        self.dropout = nn.Dropout(config.dropout_prob)
+        self.bigru = BiRNN(nn.GRU, config.encoder_width + config.word_width, width // 2)
+        self.key = nn.Linear(width, width // 2)
+        self.query = nn.Linear(config.graph_width, width // 2, bias=False)
+        self.score = nn.Linear(width // 2, 1, bias=False)
+
+    def forward(self, vectors: Tensor, words: Tensor, mask: Tensor, steering: Tensor | None) -> Tensor:
+        """[texts, 2 * state width]: the attended states, and their maxima."""
+        states = self.bigru(self.dropout(torch.cat([vectors, self.words(words)], -1)), mask)
+        keys = self.key(states) if steering is None else self.key(states) + self.query(steering)[:, None]
+        padding = (1 - mask[..., None]) * MASKED
+        attention = (self.score(keys.tanh()) + padding).softmax(1)
+        return torch.cat([(attention * states).sum(1), (states + padding).amax(1)], -1)
+
+
+class Mentions(nn.Module):
+    """Raises a tag whose name the text holds. The shared weights serve the tags that training barely saw."""
+
+    def __init__(self, n_tags: int) -> None:
+        super().__init__()
+        self.shared = nn.Parameter(torch.full((_N_MENTION_FEATURES,), 0.2))
+        self.own = nn.Parameter(torch.zeros(n_tags, _N_MENTION_FEATURES))
+
+    def forward(self, mentions: Tensor) -> Tensor:
+        """[texts, tags, 3] to logits [texts, tags + 1]."""
+        squares = mentions * mentions
+        features = torch.cat([squares, squares[..., :2] ** 3], -1)
+        return nn.functional.pad((features * (self.shared * _MENTION_GAIN + self.own)).sum(-1), (0, 1))
+
+
+class GRnn(nn.Module):
+    """Ranks the tags from the attended states and from the graph vector."""
+
+    def __init__(self, config: TagsConfig) -> None:
+        super().__init__()
+        n_classes = len(config.tags) + 1
+        self.gcn = None if "gcn" in config.without else TextGcn(config)
+        self.rnn = SteeredBiGru(config)
+        self.mentions = None if "mentions" in config.without else Mentions(len(config.tags))
+        self.dropout = nn.Dropout(config.dropout_prob)
+        self.from_graph = nn.Linear(config.graph_width, n_classes)
+        self.from_states = nn.Linear(2 * config.state_width, n_classes)
+
+    def forward(self, *batch: Tensor) -> Tensor:
+        """The fields of `features.Batch` to logits [texts, views, tags + 1]. Each view is trained to stand alone."""
+        *graph, mentions, sentences, vectors, words, mask = batch
+        steering = self.gcn(*graph, sentences) if self.gcn else None
+        views = [self.from_states(self.dropout(self.rnn(vectors, words, mask, steering)))]
+        if steering is not None:
+            views.append(self.from_graph(self.dropout(steering)))
+        logits = torch.stack(views, 1)
+        return logits + self.mentions(mentions)[:, None] if self.mentions else logits
+
+
+class Network(nn.Module):
+    """The stored model. It has one part."""
+
+    def __init__(self, config: TagsConfig) -> None:
+        super().__init__()
+        self.tagger = GRnn(config)
