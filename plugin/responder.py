@@ -100,6 +100,7 @@ class Responder:
         voice, group = self._voice(chat), History(self._db, chat).group
         try:
             behind = await self._catch_up(chat, voice, due, DIGEST_CATCH_UP)
+            await self._desk.review(chat)
             answer = await self._summary_desk.view(
                 *(chat, voice, self._schedule.zone(chat), due),
                 lambda views: views.summary(Stretch(since=since, until=due), "digest"),
@@ -133,7 +134,7 @@ class Responder:
                 return await self._arrange_digest(chat, voice, command.argument, message)
         now = self._clock()
         behind = await self._catch_up(chat, voice, now, CATCH_UP)
-        if command.name in ("threads", "unanswered", "tags", "tag"):
+        if command.name != "search":
             await self._desk.review(chat)
         desk = self._summary_desk if command.name == "summary" else self._desk
         zone = self._schedule.zone(chat)

@@ -1,6 +1,5 @@
 """The answers to the commands that read a chat's history. They block, so the bot runs them in a thread."""
 
-import heapq
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +27,7 @@ LISTED = 8
 _QUOTE_WIDTH = 200
 _MESSAGE_WIDTH = 1500
 _NAME_WIDTH = 32
-_PARTS = 4
+_READ_FOR_TITLE = 20
 _NUMBER_AND_PAGE = re.compile(r"(?:[#＃]?(\d{1,9})(?: (\d{1,4}))?)?")
 
 
@@ -74,13 +73,8 @@ class Views:
 
     def summary(self, stretch: Stretch, heading: str) -> Answer:
         """The main threads of a stretch with their points. Empty if no person wrote anything in it."""
-        count, first, last = self.history.extent(stretch)
-        activity = self.history.activity(stretch, count)
-        # The largest threads of each part, so that one loud hour does not crowd out the rest of the day.
-        size = len(activity) // _PARTS + 1
-        parts = [activity[start : start + size] for start in range(0, len(activity), size)]
-        shortlist = [one for part in parts for one in heapq.nlargest(LISTED, part, key=lambda one: one[1])]
-        threads = self.history.threads(number for number, _ in shortlist)
+        count, first, last = extent = self.history.extent(stretch)
+        threads = self.history.largest(stretch, extent, LISTED)
         events, inside = self.history.read(threads, stretch)
         if not (digest := self.narrator.digest(events, Chosen(ids=inside), LISTED)):
             return []
@@ -174,7 +168,7 @@ class Views:
 
     def _stories(self, threads: Sequence[Thread]) -> list[tuple[Thread, Story]]:
         """The threads in which a person spoke, each with its story."""
-        stories = self.narrator.stories(self.history.read(threads)[0], self._names)
+        stories = self.narrator.stories(self.history.read(threads, most=_READ_FOR_TITLE)[0], self._names)
         told = {story.record.thread: story for story in stories if any(map(is_spoken, story.events))}
         return [(thread, told[thread.thread]) for thread in threads if thread.thread in told]
 
@@ -183,11 +177,12 @@ class Views:
 
     def _heading(self, thread: Thread, story: Story) -> Line:
         names = [shorten(name, _NAME_WIDTH) for name in story.names]
+        status = thread.status or story.record.status
         facts = [
             f"#{thread.number} {story.record.title}",
             self._say("messages", thread.size),
             ", ".join(names[:3]) + ("…" if names[3:] else ""),
-            *([] if story.record.status == "chat" else [self._say(story.record.status)]),
+            *([] if status == "chat" else [self._say(status)]),
         ]
         return self._linked(" · ".join(facts), story.events[0])
 

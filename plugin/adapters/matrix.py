@@ -28,7 +28,7 @@ from unsnarl.schema import Message
 log = logging.getLogger(__name__)
 
 _MODERATOR = 50
-_PAGE = 100
+_PAGE = 20
 _FILTER = {
     "room": {"timeline": {"limit": _PAGE}, "ephemeral": {"not_types": ["*"]}},
     "presence": {"not_types": ["*"]},

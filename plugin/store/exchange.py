@@ -11,7 +11,7 @@ from unsnarl.plugin.store import rows
 from unsnarl.plugin.store.database import Database
 from unsnarl.schema import Event, Message
 
-_WAITING = "text IS NOT NULL AND number IS NULL"
+_WAITING = "messages INDEXED BY messages_by_thread WHERE text IS NOT NULL AND number IS NULL"
 _ANSWER = attrgetter("parent", "confidence", "topic", "topic_shift", "topic_score", "act")
 
 
@@ -51,7 +51,7 @@ class Exchange:
             self.annotate(events)
             self._db.executemany(
                 f"""INSERT OR REPLACE INTO windows (chat, state, seq) SELECT chat, ?, coalesce(
-                    (SELECT min(seq) - 1 FROM messages WHERE chat = chats.chat AND {_WAITING}),
+                    (SELECT min(seq) - 1 FROM {_WAITING} AND chat = chats.chat),
                     (SELECT max(seq) FROM messages), 0) FROM chats WHERE name = ?""",
                 [(state, group) for group, state in windows.items()],
             )
@@ -67,13 +67,14 @@ class Exchange:
         """Put the messages that left but were never answered at the head of the outbox again."""
         self._db.execute(
             f"""INSERT INTO outbox (position, chat, kind, id, time)
-            SELECT seq - (1 << 62), chat, 'message', id, time FROM chats CROSS JOIN messages USING (chat)
-            WHERE {_WAITING} AND (chat, id) NOT IN (SELECT chat, id FROM outbox WHERE kind = 'message')"""
+            SELECT seq - (1 << 62), chat, 'message', id, time FROM {_WAITING}
+            AND chat IN (SELECT chat FROM chats)
+            AND (chat, id) NOT IN (SELECT chat, id FROM outbox WHERE kind = 'message')"""
         )
 
     def waiting(self, chat: int, until: float) -> int:
         """How many of the chat's messages up to then have no thread yet."""
-        query = f"SELECT count(*) FROM messages WHERE chat = ? AND {_WAITING} AND +time <= ?"
+        query = f"SELECT count(*) FROM {_WAITING} AND chat = ? AND time <= ?"
         return int(self._db.value(query, (chat, until)))
 
     def removing(self, chat: int) -> bool:
@@ -114,11 +115,11 @@ class Exchange:
         return None
 
     def _annotate(self, chat: int, event: Event) -> None:
-        query = f"SELECT seq FROM messages WHERE chat = ? AND id = ? AND {_WAITING}"
+        query = "SELECT seq FROM messages WHERE chat = ? AND id = ? AND text IS NOT NULL AND number IS NULL"
         if (last := self._db.value(query, (chat, event.id))) is None:
             return
         for seq, message_id, time in self._db.execute(
-            f"SELECT seq, id, time FROM messages WHERE chat = ? AND {_WAITING} AND seq <= ? ORDER BY seq",
+            f"SELECT seq, id, time FROM {_WAITING} AND chat = ? AND seq <= ? ORDER BY seq",
             (chat, last),
         ).fetchall():
             # Answers come in order, so an earlier message that still waits was set aside. It stands alone.

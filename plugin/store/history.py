@@ -1,7 +1,9 @@
 """What the commands read. A `History` sees one chat, so no answer can hold another's content."""
 
 from collections.abc import Iterable, Sequence
+from heapq import nlargest
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from unsnarl.plugin.store import rows, texts
@@ -12,7 +14,8 @@ _ENDS = 5
 """The first and last messages of a thread, which say what was asked and how it ended, are always read."""
 _MAX_READ = 120
 _MAX_COUNTED = 20_000
-"""Of a longer stretch, an even sample of this size tells which threads are the large ones."""
+"""In a longer stretch few threads cross its edges, so their whole sizes serve to rank them."""
+_PARTS = 4
 
 
 class Thread(NamedTuple):
@@ -32,6 +35,14 @@ class Stretch(NamedTuple):
     until: float = float("inf")
     seq: int = 0
     senders: tuple[str, ...] = ()
+
+
+class Extent(NamedTuple):
+    """How many messages a stretch has, and the times of the first and the last."""
+
+    messages: int
+    first: float
+    last: float
 
 
 class History:
@@ -76,17 +87,25 @@ class History:
         found = self._within(stretch, query, skip=count - 1)
         return stretch._replace(since=found[0][0], seq=found[0][1]) if found else stretch
 
-    def extent(self, stretch: Stretch) -> tuple[int, float, float]:
-        """How many messages a stretch has, and the times of the first and the last."""
+    def extent(self, stretch: Stretch) -> Extent:
         query = "SELECT (SELECT count(*) FROM {0}), (SELECT min(time) FROM {0}), (SELECT max(time) FROM {0})"
-        count, first, last = self._within(stretch, query)[0]
-        return count, first, last
+        return Extent(*self._within(stretch, query)[0])
 
-    def activity(self, stretch: Stretch, count: int) -> list[tuple[int, int]]:
-        """The number and the weight of each thread in a stretch of `count` messages, oldest first."""
-        query = """SELECT number, count(*) FROM {} AND seq % :step = 0 AND +number NOTNULL
-            GROUP BY +number ORDER BY min(time)"""
-        return [tuple(row) for row in self._within(stretch, query, step=count // _MAX_COUNTED + 1)]
+    def largest(self, stretch: Stretch, extent: Extent, limit: int) -> list[Thread]:
+        """The largest threads of each quarter of a stretch, so that no loud hour crowds out the rest."""
+        if extent.messages <= _MAX_COUNTED or stretch.senders:
+            query = "SELECT number, count(*) FROM {} AND +number NOTNULL GROUP BY +number ORDER BY min(time)"
+            found = self._within(stretch, query)
+            size = len(found) // _PARTS + 1
+            parts = (found[start : start + size] for start in range(0, len(found), size))
+            return self.threads(row[0] for part in parts for row in nlargest(limit, part, itemgetter(1)))
+        span = (extent.last + 1 - extent.first) / _PARTS
+        query = """SELECT number FROM threads WHERE chat = :chat AND last_time >= :since
+            AND last_time < :since + :span ORDER BY size DESC LIMIT :limit"""
+        starts = (extent.first + part * span for part in range(_PARTS))
+        return self.threads(
+            row[0] for start in starts for row in self._rows(query, since=start, span=span, limit=limit)
+        )
 
     def threads(self, numbers: Iterable[int]) -> list[Thread]:
         """Those of the threads that exist, in the order given."""
@@ -136,7 +155,9 @@ class History:
     def whole(self, thread: Thread) -> list[Event]:
         return rows.select(self._db, self.group, "chat = ? AND number = ?", (self.chat, thread.number))
 
-    def read(self, threads: Iterable[Thread], stretch: Stretch | None = None) -> tuple[list[Event], set[str]]:
+    def read(
+        self, threads: Iterable[Thread], stretch: Stretch | None = None, most: int = _MAX_READ
+    ) -> tuple[list[Event], set[str]]:
         """The messages of some threads, a sample of a long one; and the ids of those in the stretch."""
         inside, values = _conditions(stretch or Stretch())
         query = f"""SELECT seq, id, {inside} FROM messages INDEXED BY messages_by_thread
@@ -144,9 +165,9 @@ class History:
         chosen = []
         for thread in threads:
             found = self._rows(query, number=thread.number, **values)
-            if len(found) > _MAX_READ:
+            if len(found) > most:
                 wanted = [row for row in found if row[2]]
-                found = [*found[:_ENDS], *wanted[:: len(wanted) // _MAX_READ + 1], *found[-_ENDS:]]
+                found = [*found[:_ENDS], *wanted[:: len(wanted) // most + 1], *found[-_ENDS:]]
             chosen += found
         return self._events(row[0] for row in chosen), {row[1] for row in chosen if row[2]}
 

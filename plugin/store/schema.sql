@@ -13,6 +13,7 @@ CREATE TABLE chats (
 CREATE TABLE members (
     chat INTEGER, sender TEXT, name TEXT NOT NULL, handle TEXT COLLATE NOCASE, PRIMARY KEY (chat, sender)
 ) WITHOUT ROWID;
+CREATE INDEX members_by_handle ON members (chat, handle) WHERE handle IS NOT NULL;
 
 CREATE TABLE optouts (community TEXT, sender TEXT, PRIMARY KEY (community, sender)) WITHOUT ROWID;
 

@@ -1,0 +1,66 @@
+import uuid
+from contextlib import ExitStack
+from importlib import import_module
+from importlib.util import find_spec
+
+import pytest
+
+from tests.kafka import unavailable
+
+pytest.register_assert_rewrite("tests.plugin.conversations", "tests.plugin.stages")
+
+_LIBRARIES = {
+    "irc": "pydle",
+    "matrix": "nio",
+    "telegram": "aiogram",
+    "discord": "discord",
+    "slack": "slack_bolt",
+    "qq": "nonebot",
+}
+
+
+@pytest.fixture(scope="session")
+def build_stage(tmp_path_factory):
+    """Makes a platform's stage, without the bot yet."""
+
+    def build(platform):
+        if not find_spec(_LIBRARIES[platform]):
+            unavailable(f"the {platform} extra is not installed")
+        module = import_module(f"tests.plugin.stages.{platform}")
+        return getattr(module, f"{platform.title()}Stage")(tmp_path_factory.mktemp(platform))
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def running(build_stage):
+    """Gives a platform's stage with the bot on it. Starting one is slow, so all tests share it."""
+    stages = {}
+    with ExitStack() as stack:
+
+        def get(platform):
+            if platform not in stages:
+                stages[platform] = stack.enter_context(build_stage(platform)).start()
+            return stages[platform]
+
+        yield get
+
+
+@pytest.fixture(scope="session")
+def worker(broker, tmp_path_factory):
+    """The bot's options for a running worker."""
+    from tests.streams.workers import Worker
+
+    prefix = f"bot-{uuid.uuid4().hex[:12]}"
+    with Worker(broker, prefix, tmp_path_factory.mktemp("worker")):
+        yield {"broker": broker, "prefix": prefix}
+
+
+@pytest.fixture
+def memory(tmp_path, monkeypatch):
+    """The stage in memory, without the bot yet."""
+    from tests.plugin.stages.memory import MemoryStage
+
+    monkeypatch.setattr("unsnarl.plugin.service.TICK", 0.02)
+    with MemoryStage(tmp_path) as stage:
+        yield stage

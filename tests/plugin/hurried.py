@@ -1,0 +1,28 @@
+"""`unsnarl`, but sending fifty times as fast as the platforms allow. With `nonebot`, somebody else's host."""
+
+import sys
+
+from unsnarl.cli.main import main
+from unsnarl.plugin import limits, outlet
+
+
+def run_nonebot():
+    import nonebot
+    from nonebot.adapters.onebot import v11
+
+    nonebot.init()
+    nonebot.get_driver().register_adapter(v11.Adapter)
+    plugin = nonebot.load_plugin("unsnarl.plugin.nonebot_plugin_unsnarl")
+    assert plugin.name == "nonebot_plugin_unsnarl"
+    assert plugin.metadata.name == "unsnarl"
+
+    @nonebot.on_fullmatch("ping", priority=10).handle()
+    async def another_plugin(bot: v11.Bot, event: v11.GroupMessageEvent):
+        await bot.send(event, "pong")
+
+    nonebot.run()
+
+
+if __name__ == "__main__":
+    outlet.Allowance = lambda burst, interval: limits.Allowance(burst, interval / 50)
+    run_nonebot() if sys.argv[1] == "nonebot" else main()

@@ -1,0 +1,96 @@
+"""A platform in memory, with the bot in the test's own process and on the test's clock."""
+
+import asyncio
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from tests.plugin.running import Loop, wait_for
+from tests.plugin.stages.base import ADMIN, Said, Stage
+from unsnarl.plugin.adapters.base import Adapter, Incoming, Limits
+from unsnarl.plugin.options import BotOptions
+from unsnarl.plugin.service import serve
+from unsnarl.schema import Message
+from unsnarl.settings import Settings
+
+
+class MemoryAdapter(Adapter):
+    name = "memory"
+    prefix = "/"
+    limits = Limits(size=4000, burst=1000, interval=0)
+
+    def __init__(self, heard):
+        self.inbox = None
+        self.heard = heard
+        self.before_send = lambda to: None
+        """May raise a `PlatformError`."""
+
+    async def listen(self, inbox):
+        self.inbox = inbox
+        await asyncio.Event().wait()
+
+    async def send(self, to, lines, key):
+        self.before_send(to)
+        links = tuple(line.url for line in lines if line.url)
+        self.heard[to.person or to.chat].append(Said(self.compose(lines), links))
+
+    async def is_admin(self, chat, sender):
+        return sender == ADMIN
+
+    def markup(self, line):
+        return line.text
+
+    def link(self, chat, message_id, thread_root):
+        return f"{chat}/{message_id}"
+
+
+class MemoryStage(Stage):
+    prefix = "/"
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.adapter = MemoryAdapter(self.heard)
+        self.loop = Loop()
+        self.callback(self.loop.close)
+        self._ahead = 0
+        self.set_clock("2026-03-10T12:00:00Z")
+
+    def clock(self):
+        return time.time() + self._ahead
+
+    def set_clock(self, moment):
+        self._ahead = datetime.fromisoformat(moment).timestamp() - time.time()
+
+    def advance(self, seconds):
+        self._ahead += seconds
+
+    def start(self, **options):
+        options = BotOptions(**{"store": self.store, "cooldown": 0} | options)
+        self.adapter.inbox = None
+        work = serve(self.adapter, options, Settings(tz=UTC), self.clock)
+        self._task = self.loop.call(asyncio.create_task, work)
+        wait_for(lambda: self.adapter.inbox or (self._task.done() and self._task.result()))
+        return self
+
+    def stop(self):
+        async def stop():
+            self._task.cancel()
+            with suppress(asyncio.CancelledError):
+                await self._task
+
+        self.loop.run(stop())
+
+    def new_chat(self):
+        return f"chat{next(self.numbers)}"
+
+    def say(self, chat, who, text, *, private=False, community=None, revision=None, **fields):
+        fields = {"id": f"m{next(self.numbers)}", "sender_name": who.title()} | fields
+        message = Message(group=chat, sender=who, text=text, **fields)
+        self.loop.call(self.adapter.inbox.receive, Incoming(message, private, community, revision=revision))
+        return message.id
+
+    def edit(self, chat, who, message_id, text, **more):
+        self.say(chat, who, text, id=message_id, kind="edit", **more)
+
+    def delete(self, chat, who, message_id):
+        self.say(chat, "", "", id=message_id, kind="delete")

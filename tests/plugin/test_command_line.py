@@ -1,0 +1,98 @@
+"""`unsnarl bot`: what it says when it cannot start."""
+
+import sys
+from contextlib import ExitStack
+
+import pytest
+from click.testing import CliRunner
+
+from deploy.local_kafka import free_port
+from tests.plugin.running import Process
+from tests.plugin.stages.irc import start_ngircd
+from unsnarl.cli.main import cli
+from unsnarl.errors import InputError
+
+CLOSED = "http://127.0.0.1:1"
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch):
+    """Runs `unsnarl bot` in this process, and gives the error that ends it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    return lambda *arguments, **env: CliRunner(env=env).invoke(cli, list(map(str, arguments))).exception
+
+
+@pytest.mark.parametrize(
+    ("library", "arguments"),
+    [
+        ("pydle", ["irc", "--server", "127.0.0.1", "--channel", "#a"]),
+        ("nio", ["matrix", "--homeserver", CLOSED]),
+        ("aiogram", ["telegram", "--api-url", CLOSED]),
+        ("discord", ["discord", "--api-url", CLOSED]),
+        ("aiohttp", ["slack", "--api-url", CLOSED]),
+        ("nonebot", ["qq"]),
+    ],
+)
+def test_a_missing_extra_names_the_install_command(tmp_path, library, arguments):
+    script = f"import sys; sys.modules[{library!r}] = None; from unsnarl.cli.main import main; main()"
+    process = Process([sys.executable, "-c", script, "bot", *arguments], tmp_path / "log")
+    assert process.wait() == 1
+    assert process.output.endswith(f"pip install '.[{arguments[0]}]'\n")
+
+
+@pytest.mark.parametrize(
+    ("platform", "variable", "token"),
+    [
+        ("telegram", "UNSNARL_TELEGRAM_TOKEN", "42:wrong"),
+        ("discord", "UNSNARL_DISCORD_TOKEN", "wrong"),
+        ("slack", "UNSNARL_SLACK_APP_TOKEN", "xapp-wrong"),
+        ("matrix", "UNSNARL_MATRIX_TOKEN", "wrong"),
+    ],
+)
+def test_a_missing_or_wrong_token_is_named_but_not_shown(running, refusal, platform, variable, token):
+    stage = running(platform)
+    for value in ("", token):
+        error = refusal(*stage.arguments(), **stage.env | {variable: value})
+        assert isinstance(error, InputError)
+        assert variable in str(error)
+        assert token not in str(error)
+
+
+def test_irc_checks_the_certificate_and_the_password(refusal, tmp_path):
+    trustme = pytest.importorskip("trustme")
+    pytest.importorskip("pydle")
+    authority, port = trustme.CA(), free_port()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    certificate = authority.issue_cert("127.0.0.1")
+    certificate.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
+    certificate.private_key_pem.write_to_path(tmp_path / "key.pem")
+    more = (
+        f"[Global]\nPassword = sesame\n[SSL]\nCertFile = {tmp_path}/cert.pem\nKeyFile = {tmp_path}/key.pem\n"
+    )
+    arguments = ["bot", "irc", "--server", "127.0.0.1", "--port", port, "--channel", "lobby"]
+    trusting = {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}
+    with ExitStack() as stack:
+        start_ngircd(stack, tmp_path, f"{more}Ports = {port}\n")
+        assert "CERTIFICATE_VERIFY_FAILED" in str(refusal(*arguments))
+        assert "check UNSNARL_IRC_PASSWORD" in str(refusal(*arguments, **trusting))
+        env = trusting | {"UNSNARL_IRC_PASSWORD": "sesame"}
+        bot = Process([sys.executable, "-m", "unsnarl", *arguments], tmp_path / "bot.log", env)
+        stack.callback(bot.kill)
+        bot.until(lambda: "joined #lobby as unsnarl" in bot.output)
+    assert (tmp_path / f"unsnarl-irc-127.0.0.1-{port}.sqlite").exists()
+
+
+def test_qq_has_a_host_of_its_own(build_stage):
+    with build_stage("qq") as stage:
+        from websockets import InvalidHandshake
+
+        stage.arguments = lambda: ["bot", "qq", "--port", stage.port]
+        stage.env = {"UNSNARL_QQ_TOKEN": stage.env["ONEBOT_ACCESS_TOKEN"]}
+        chat = stage.start().new_chat()
+        stage.say(chat, "bertil", "where do iguanas sleep?")
+        assert "iguanas" in stage.ask(chat, "carmen", "unanswered")
+        with pytest.raises(InvalidHandshake):
+            stage.connect("wrong")
+        assert stage.bot.stop() == 0
+        assert "iguanas" not in stage.bot.output
