@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from unsnarl.models.summary.passages import Passage, best_run, shorten, width
-from unsnarl.models.summary.phrasing import without_pleasantries
+from unsnarl.models.summary.passages import Passage, best_run, shorten, terms_of, width
+from unsnarl.models.summary.phrasing import details, without_pleasantries
 
-EXCERPT_WIDTH = 140
-
-_SENTENCE_ENDS = (".", "?", "!", "。", "？", "！")
+_CORE_WIDTH = 140
+_FINISHED_BYTES = 230
+"""In bytes, since a Chinese character says about as much as three letters."""
+_MAX_WIDTH = 400
 _REPEAT_SHARE = 0.6
+_DETAIL_FACTOR = 1.25
 _LENGTH_OFFSET = 60
-_LENGTH_POWER = 0.8
 
 
 class Excerpts:
@@ -20,45 +21,52 @@ class Excerpts:
         self._passages = passages
         self._weights = dict(weights)
         self._said: set[str] = set()
+        self._gains: dict[int, float] = {}
 
     def gain(self, index: int) -> float:
         """What the best excerpt of a passage would add, for its length."""
-        passage = self._passages[index]
-        weight, start, end = best_run(passage, self._weights, EXCERPT_WIDTH)
-        if self._said and all(self._said.issuperset(clause.terms) for clause in passage[start:end]):
-            return 0.0
-        length = _width(passage[start:end])
-        return float(weight / (1 + length / _LENGTH_OFFSET) ** _LENGTH_POWER)
+        if index not in self._gains:
+            passage = self._passages[index]
+            weight, start, end = best_run(passage, self._weights, _CORE_WIDTH)
+            if self._said and self._said >= terms_of(passage[start:end]):
+                weight = 0.0
+            text = "".join([clause.text for clause in passage[start:end]])
+            self._gains[index] = weight and weight * _DETAIL_FACTOR ** details(text) / (
+                1 + width(text) / _LENGTH_OFFSET
+            )
+        return self._gains[index]
 
     def take(self, index: int, *, whole: bool = False) -> str:
         """The best excerpt of a passage, in the writer's words; with `whole`, all of it if it is short."""
         passage = self._passages[index]
-        weight, start, end = best_run(passage, self._weights, EXCERPT_WIDTH)
-        if not weight or (whole and _width(passage) <= EXCERPT_WIDTH):
+        weight, start, end = best_run(passage, self._weights, _CORE_WIDTH)
+        if not weight or (whole and _fits(passage)):
             start, end = 0, len(passage)
-        # Half a sentence can say the opposite of the whole, so finish it where there is room.
-        while (
-            end < len(passage)
-            and not _ends(passage, end)
-            and _width(passage[start : end + 1]) <= EXCERPT_WIDTH
-        ):
-            end += 1
-        while not _ends(passage, start) and _width(passage[start - 1 : end]) <= EXCERPT_WIDTH:
+        # Half a sentence is hard to follow, and can say the opposite of the whole.
+        while not _ends(passage, start) and _fits(passage[start - 1 : end]):
             start -= 1
-        for term in {term for clause in passage[start:end] for term in clause.terms}:
-            self._said.add(term)
-            self._weights[term] *= _REPEAT_SHARE
-        text = shorten("".join(clause.text for clause in passage[start:end]), 2 * EXCERPT_WIDTH)
+        while end < len(passage) and not _ends(passage, end) and _fits(passage[start : end + 1]):
+            end += 1
+        self._cover(terms_of(passage[start:end]))
+        text = shorten("".join(clause.text for clause in passage[start:end]), _MAX_WIDTH)
         text = without_pleasantries(text)
         if end < len(passage) and not _ends(passage, end):
             text = text.rstrip(",;，；…") + "…"
         return text if _ends(passage, start) else "…" + text
 
+    def _cover(self, terms: set[str]) -> None:
+        self._said |= terms
+        for term in terms:
+            self._weights[term] *= _REPEAT_SHARE
+        for index in list(self._gains):
+            if any(not terms.isdisjoint(clause.terms) for clause in self._passages[index]):
+                del self._gains[index]
 
-def _width(passage: Passage) -> int:
-    return width("".join([clause.text for clause in passage]))
+
+def _fits(passage: Passage) -> bool:
+    return sum([len(clause.text.encode(errors="replace")) for clause in passage]) <= _FINISHED_BYTES
 
 
 def _ends(passage: Passage, place: int) -> bool:
     """Whether no sentence runs across the place before this clause."""
-    return place == 0 or passage[place - 1].text.rstrip().endswith(_SENTENCE_ENDS)
+    return place == 0 or passage[place - 1].ends_sentence

@@ -89,7 +89,7 @@ class Members:
         # Names often carry a city or a team, and those remain subjects.
         forms = [name, name.rstrip("_"), *(part for part in parts if glossary.idf(part) >= _RARE_IDF)]
         if not has_chinese(name):
-            forms += parts[:1] if " " in name else []
+            forms += name.split() if len(name.split()) == 2 else name.split()[:1]
         elif parts == [name] and len(name) == 3:
             forms += [name[1:], "小" + name[0], "老" + name[0], *(name[0] + title for title in "哥姐总")]
         return [form for form in forms if len(form) > 1]

@@ -15,7 +15,9 @@ _MAX_CLAUSE_WIDTH = 120
 _QUOTED = re.compile(r"(?ms)^> [^\n]*$|^(`{3,})quote\n.*?^\1")
 _ADDRESS = re.compile(r"@?([^\s:,：，]{1,32}(?: [^\s:,：，]{1,16})??) ?[:,：，](?!//)\s*|@(\S{1,32})\s+")
 _CLAUSE_END = re.compile(
-    r"(?<=[,;.?!] )|(?<=[，；。？！])(?![，；。？！”）])|(?<=[" + HAN + r"][,;?!])(?=\w)"
+    r"(?<=[,;.?!] )(?<!\.[eg]\. )(?<!\.[eg]\., )|(?<=[，；。？！])(?![，；。？！”）])|(?<=["
+    + HAN
+    + r"][,;?!])(?=\w)"
 )
 # Links, e-mail addresses, mentions, placeholders such as [image] and <file_gif>, and :emoji: codes.
 _NOT_WORDS = re.compile(
@@ -23,6 +25,7 @@ _NOT_WORDS = re.compile(
     r"|\[[^\[\]]{1,24}\]|<[^<>\s]{1,32}>|(?<!\w):\w{2,32}:"
     r"|(?<![\w.-])[a-z\d.-]{1,64}\.(?:com|org|cn|io)\b[!-~]*"
 )
+_LOOKS_PASTED = re.compile(r"[{}]|: .+: .+: |\);| ==? |\d \d+ \d|\w\(\w+[,(+]").search
 _MAY_HOLD_OTHERS = re.compile(r"[@\[<:]|\.\w").search
 
 
@@ -37,6 +40,11 @@ class Clause(NamedTuple):
     """Of `bare`, normalised."""
     terms: list[str]
     """Those of the words that have weight."""
+
+    @property
+    def ends_sentence(self) -> bool:
+        """Whether a full stop or the like closes it."""
+        return self.text.rstrip().endswith((".", "?", "!", "。", "？", "！"))
 
 
 Passage = Sequence[Clause]
@@ -64,7 +72,14 @@ class Reader:
         """Read a text as one clause."""
         bare = self._members.mask(_NOT_WORDS.sub(GAP, text) if _MAY_HOLD_OTHERS(text) else text)
         found = words(bare, self._dictionary)
-        return Clause(text, bare, found, list(filter(self.glossary.__getitem__, found)))
+        terms = list(filter(self.glossary.__getitem__, found))
+        # Pasted code and dumps are full of rare words, and tell a reader little.
+        return Clause(text, bare, found, terms[:1] if len(terms) > 1 and _LOOKS_PASTED(bare) else terms)
+
+
+def terms_of(passage: Passage) -> set[str]:
+    """Its distinct terms."""
+    return {term for clause in passage for term in clause.terms}
 
 
 def width(text: str) -> int:

@@ -3,17 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from unsnarl.models.summary.glossary import GAP, Glossary, is_filler
-from unsnarl.models.summary.passages import Clause, Passage, best_run, shorten
+from unsnarl.models.summary.passages import Clause, Passage, best_run, shorten, terms_of, width
 from unsnarl.models.summary.phrasing import gist
 from unsnarl.models.text import has_chinese, normalise
 
 MAX_KEYWORDS = 5
-TITLE_WIDTH = 64
+TITLE_WIDTH = 76
 
 _OPENING_PASSAGES = 4
+_NEXT_SHARE = 0.4
 _REPEAT_POWER = 0.9
 _KEYWORD_WEIGHT = 6.0
 
@@ -26,33 +27,50 @@ def term_weights(passages: Sequence[Passage], glossary: Glossary) -> dict[str, f
 
 def keywords(passages: Sequence[Passage], weights: Mapping[str, float]) -> list[str]:
     """The weightiest terms. Two that mostly stand together are given as one phrase."""
-    opening = {term for clause in passages[0] for term in clause.terms} if passages else set()
-    ranked = sorted(
-        (term for term in weights if len(term) > 1 and not term[0].isdigit() and "'" not in term),
-        key=lambda term: -weights[term] * (1.3 if term in opening else 1),
-    )
+    opening = terms_of(passages[0]) if passages else set()
+    scores = {term: weight * (1.3 if term in opening else 1) for term, weight in weights.items()}
     phrases = _phrases(passages, weights) if len(passages) > 1 else {}
+    for pair, phrase in phrases.items():
+        # Two characters that keep together are a word which the dictionary lacks, and weigh as one.
+        scores[phrase] = (2 if len(phrase) == 2 else 0.7) * sum(scores[term] for term in pair)
+    ranked = sorted(
+        (term for term in scores if len(term) > 1 and not term[0].isdigit() and "'" not in term),
+        key=lambda term: -scores[term],
+    )
     chosen: list[str] = []
     for term in ranked:
-        if len(chosen) == MAX_KEYWORDS or weights[term] < min(_KEYWORD_WEIGHT, weights[ranked[0]] / 2):
+        if len(chosen) == MAX_KEYWORDS or scores[term] < min(_KEYWORD_WEIGHT, scores[ranked[0]] / 2):
             break
         if not any(term.removesuffix("s") in word or word in term for word in chosen):
-            chosen.append(phrases.get(term, term))
+            chosen.append(term)
     return chosen
 
 
-def title(passages: Sequence[Passage], weights: Mapping[str, float]) -> str:
-    """The most telling phrase of the first passages, in the writer's words. Empty if there is only filler."""
+def lead(passages: Sequence[Passage], weights: Mapping[str, float]) -> int | None:
+    """Which passage raises the subject: the first with any, unless one soon after says far more."""
+    opening = list(islice((n for n, passage in enumerate(passages) if terms_of(passage)), _OPENING_PASSAGES))
+    if len(opening) < 2:
+        return opening[0] if opening else None
+    scores = [
+        best_run(passages[n], weights, 2 * TITLE_WIDTH)[0] * _NEXT_SHARE**place
+        for place, n in enumerate(opening)
+    ]
+    return opening[scores.index(max(scores))]
+
+
+def title(passage: Passage, weights: Mapping[str, float]) -> str:
+    """The most telling phrase of a passage, in the writer's words."""
     best, phrase = 0.0, ""
-    opening = [passage for passage in passages if any(clause.terms for clause in passage)]
-    for place, passage in enumerate(opening[:_OPENING_PASSAGES]):
-        for sentence in _unbroken(passage):
-            weight, start, end = best_run(sentence, weights, TITLE_WIDTH + 8)
-            text = "".join(clause.bare for clause in sentence[start:end])
-            weight *= 0.4**place * (1.25 if text.rstrip().endswith(("?", "？")) else 1)
-            if weight > best:
-                best, phrase = weight, text
-    phrase = shorten(re.sub(r"([?？])[?？!！]+", r"\1", gist(phrase)), TITLE_WIDTH + 16)
+    for place, sentence in enumerate(_unbroken(passage)):
+        weight, start, end = best_run(sentence, weights, TITLE_WIDTH)
+        weight *= 0.75**place * (1.3 if sentence[-1].bare.rstrip().endswith(("?", "？")) else 1)
+        if weight > best:
+            best, phrase = weight, gist("".join(clause.bare for clause in sentence[start:end]))
+            if width(phrase) < 0.6 * TITLE_WIDTH:
+                phrase = gist("".join(clause.bare for clause in sentence[start:]))
+    phrase = re.sub(r"([?？])[?？!！]+", r"\1", phrase)
+    if width(phrase) > TITLE_WIDTH:
+        phrase = gist(shorten(phrase, TITLE_WIDTH)) + "…"
     # A command or a product keeps its own spelling.
     return phrase[:1].upper() + phrase[1:] if is_filler(normalise(phrase.partition(" ")[0])) else phrase
 
@@ -66,29 +84,32 @@ def _unbroken(passage: Passage) -> list[Passage]:
                 part = part.removeprefix("'s").removeprefix("’s")
                 stretches += [[]] if place else []
                 stretches[-1].append(Clause(part, part, [], [t for t in clause.terms if t in part.lower()]))
+        elif stretches[-1] and (before := stretches[-1][-1]).bare.rstrip()[-1:].isalnum():
+            # The rest of a clause that was broken up for its length is no place for a title to begin.
+            stretches[-1][-1] = before._replace(bare=before.bare + clause.bare)
         else:
             stretches[-1].append(clause)
-        if clause.text.rstrip().endswith((".", "?", "!", "。", "？", "！")):
+        if clause.ends_sentence:
             stretches.append([])
     return [stretch for stretch in stretches if stretch]
 
 
-def _phrases(passages: Sequence[Passage], weights: Mapping[str, float]) -> dict[str, str]:
-    """For each term that is mostly used in one pair of terms, that pair."""
+def _phrases(passages: Sequence[Passage], weights: Mapping[str, float]) -> dict[tuple[str, str], str]:
+    """The pairs of terms that stand together more than once, and more often than apart."""
     clauses = [clause for passage in passages for clause in passage if clause.terms]
-    counts = Counter(term for clause in clauses for term in clause.terms)
+    counts = Counter([term for clause in clauses for term in clause.terms])
     pairs = Counter(
         (first, second)
         for clause in clauses
         if GAP not in clause.bare
         for first, second in pairwise(clause.words)
-        if first in weights and second in weights and first != second
+        if first in weights
+        and second in weights
+        and first != second
+        and (len(first) > 1) == (len(second) > 1)
     )
-    phrases: dict[str, str] = {}
-    for pair, count in pairs.most_common():
-        if count < 2:
-            break
-        for term in pair:
-            if 2 * count > counts[term]:
-                phrases.setdefault(term, ("" if has_chinese("".join(pair)) else " ").join(pair))
-    return phrases
+    return {
+        pair: ("" if has_chinese("".join(pair)) else " ").join(pair)
+        for pair, count in pairs.items()
+        if count > 1 and 2 * count > max(counts[term] for term in pair)
+    }

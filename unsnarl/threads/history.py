@@ -1,8 +1,10 @@
 """From a stream of events to the messages as they now stand, by group and by thread."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -11,6 +13,7 @@ from unsnarl.schema import Event
 # A bot's prefix and a word, as in /summary@bot or !help; but not a path such as /etc/fstab.
 _COMMAND = re.compile(r"\s*[/!！][^\W\d_][\w-]*(?:@\w+)?(?:\s|$)").match
 _MAX_COMMAND_WORDS = 6
+_MIN_PROMPTS = 4
 
 
 def fold(events: Iterable[Event]) -> list[Event]:
@@ -59,6 +62,20 @@ def is_spoken(event: Event) -> bool:
     if event.bot or not text or text.isspace():
         return False
     return not _COMMAND(text) or len(text.split()) > _MAX_COMMAND_WORDS
+
+
+def with_bots_marked(events: Sequence[Event]) -> Sequence[Event]:
+    """Mark as bots those who mostly speak right after commands: IRC and many exports do not tell."""
+    prompted = Counter(
+        event.sender
+        for before, event in pairwise(events)
+        if _COMMAND(before.text or "") and event.sender != before.sender
+    )
+    totals = Counter(event.sender for event in events) if prompted else prompted
+    bots = {sender for sender, count in prompted.items() if count >= max(_MIN_PROMPTS, totals[sender] / 2)}
+    return (
+        [replace(event, bot=True) if event.sender in bots else event for event in events] if bots else events
+    )
 
 
 def name_of(event: Event) -> str:

@@ -10,7 +10,7 @@ from unsnarl.models.summary.llm import Llm
 from unsnarl.models.summary.passages import Reader
 from unsnarl.schema import Event, ThreadRecord
 from unsnarl.threads import ranking
-from unsnarl.threads.history import by_group, by_thread, is_spoken, name_of, time_span
+from unsnarl.threads.history import by_group, by_thread, is_spoken, name_of, time_span, with_bots_marked
 from unsnarl.threads.points import choose_points
 from unsnarl.threads.reading import Reading, sample
 from unsnarl.threads.scope import Scope
@@ -67,6 +67,7 @@ class Narrator:
 
         The others still give each thread its title and status. None if no person wrote any text in scope.
         """
+        events = with_bots_marked(events)
         chosen = scope.select(events)
         spoken = [event for event in chosen if is_spoken(event)]
         if not spoken:

@@ -1,20 +1,27 @@
 """The points that sum up a thread: what was asked, what answered it, how it ended, and what else was said."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 from unsnarl.models.summary.excerpts import Excerpts
+from unsnarl.models.summary.passages import terms_of
 from unsnarl.threads.history import name_of
 from unsnarl.threads.reading import Reading
+from unsnarl.threads.status import says_solved
 from unsnarl.threads.story import Point, Role
 
-_WEAK_POINT = 0.3
-_WEAK_QUESTION = 0.6
-"""Both are shares of the best message's salience. A question below its share only broke the ice."""
-_LATE_PENALTY = 0.5
+_WEAK_POINT = 0.25
+_WEAK_LEAD = 0.3
+"""Both are shares of the best message's salience. A lead below its share only broke the ice."""
+_LATE_PENALTY = 0.3
 _SAME_VOICE_SHARE = 0.7
-_OPENING_LINES = 3
+_ANSWER_FACTOR = 1.25
+_QUESTION_SHARE = 0.75
+_NEAR = 3
 _EARLY_REPLIES = 20
+_LINK_GAIN = 8.0
+_SIGN_FACTOR = 1.4
 
 
 def choose_points(reading: Reading, limit: int, starts: Sequence[int] = ()) -> list[Point]:
@@ -25,12 +32,12 @@ def choose_points(reading: Reading, limit: int, starts: Sequence[int] = ()) -> l
     if not reading.quotable:
         return []
     choice = _Choice(reading, limit)
-    choice.follow_the_question()
+    choice.follow_the_structure()
     chapters = [reading.quotable[start:end] for start, end in pairwise([0, *starts, len(reading.quotable)])]
     for chapter in chapters:
         if choice.points.keys().isdisjoint(chapter):
-            choice.take_best(chapter)
-    while choice.take_best(reading.quotable):
+            choice.take_best(chapter, 0.0)
+    while choice.take_best(reading.quotable, _WEAK_POINT):
         pass
     return [choice.points[index] for index in sorted(choice.points)]
 
@@ -44,34 +51,50 @@ class _Choice:
         self._lines = reading.lines
         self._limit = limit
         self._excerpts = Excerpts(reading.passages, reading.weights)
+        self._questions = {event.id for event in self._lines if event.act == "question"}
         self._top = max(map(self._salience, reading.quotable))
 
-    def follow_the_question(self) -> None:
-        """Take the question, its answer and the outcome, if the thread is about that question."""
+    def follow_the_structure(self) -> None:
+        """Take the message that raises the subject and, if it asks, the answer and the outcome."""
         status, question, replies, outcome = self._reading.standing
-        if question is None:
-            return
         places = {self._lines[index].id: index for index in self._reading.quotable}
-        asked = places.get(question.id)
-        if asked is None:
-            return
-        central = asked < _OPENING_LINES and self._salience(asked) >= _WEAK_QUESTION * self._top
-        if not central and status == "answered":
+        lead = self._reading.lead if self._reading.lead in places.values() else None
+        asked = places.get(question.id) if question else None
+        if asked is not None and lead is not None and abs(asked - lead) <= _NEAR:
+            # The trouble is often in one message, and "any ideas?" in the next.
+            asked = lead if self._lines[lead].sender == self._lines[asked].sender else asked
+        if lead is not None and lead != asked and self._salience(lead) >= _WEAK_LEAD * self._top:
+            self._take(lead, "said")
+        if asked is None or (
+            status == "answered" and (asked != lead or self._salience(asked) < _WEAK_LEAD * self._top)
+        ):
             return
         self._take(asked, "asked")
-        early = [places[event.id] for event in replies if event.id in places][:_EARLY_REPLIES]
-        merits = {index: self._merit(index) / (1 + place / 6) for place, index in enumerate(early)}
+        last = places.get(outcome.id) if outcome else None
+        between = range(asked + 1, last or len(self._lines))
+        early = [places[event.id] for event in replies if places.get(event.id, -1) in between][
+            :_EARLY_REPLIES
+        ]
+        merits = {index: self._merit(index, asked) / (1 + place / 6) for place, index in enumerate(early)}
         if any(merits.values()):
             self._take(max(merits, key=merits.__getitem__), "answer")
-        if outcome and outcome.id in places:
-            self._take(places[outcome.id], "outcome")
+        if last is not None and (
+            says_solved(self._lines[last]) or len(terms_of(self._reading.passages[last])) > 1
+        ):
+            self._take(last, "outcome")
 
-    def take_best(self, indexes: Sequence[int]) -> bool:
-        """Take the most salient of these lines, if there is room and it is worth it."""
+    def take_best(self, indexes: Sequence[int], floor: float) -> bool:
+        """Take the most salient of these lines, if there is room and it is above that share of the best."""
         if len(self.points) >= self._limit:
             return False
-        best = max((index for index in indexes if index not in self.points), key=self._salience, default=None)
-        if best is None or (self.points and self._salience(best) <= _WEAK_POINT * self._top):
+        # A question is of little use to a reader without its answer.
+        scores = {
+            index: self._salience(index) * (_QUESTION_SHARE if self._lines[index].act == "question" else 1)
+            for index in indexes
+            if index not in self.points
+        }
+        best = max(scores, key=scores.__getitem__, default=None)
+        if best is None or (self.points and scores[best] <= floor * self._top):
             return False
         self._take(best, "asked" if self._lines[best] is self._reading.standing.question else "said")
         return True
@@ -79,21 +102,26 @@ class _Choice:
     def _take(self, index: int, role: Role) -> None:
         if len(self.points) < self._limit:
             event = self._lines[index]
-            text = self._excerpts.take(index, whole=role != "said")
+            text = self._excerpts.take(index, whole=role != "said" or index == self._reading.lead)
             self.points[index] = Point(text, event.sender or "", name_of(event), (event.id or "",), role)
 
     def _salience(self, index: int) -> float:
         share = 1 - _LATE_PENALTY * index / len(self._lines)
         if any(point.sender == self._lines[index].sender for point in self.points.values()):
             share *= _SAME_VOICE_SHARE
+        if self._lines[index].parent in self._questions:
+            share *= _ANSWER_FACTOR
         return share * self._excerpts.gain(index)
 
-    def _merit(self, index: int) -> float:
-        """How likely a reply helped: it has words or a link, answers the question, and is thanked for."""
-        event = self._lines[index]
-        _, question, _, outcome = self._reading.standing
+    def _merit(self, index: int, asked: int) -> float:
+        """How likely a reply helped: it says something, to the question, on its subject, and is thanked."""
+        event, outcome = self._lines[index], self._reading.standing.outcome
         if event.act in ("question", "greeting"):
             return 0.0
-        merit = self._excerpts.gain(index) + (12 if "://" in (event.text or "") else 1)
-        merit *= 1.6 if question and event.parent == question.id else 1
-        return merit * (1.6 if outcome and outcome.parent == event.id else 1)
+        signs = (
+            event.parent == self._lines[asked].id,
+            not terms_of(self._reading.passages[index]).isdisjoint(terms_of(self._reading.passages[asked])),
+            outcome is not None and outcome.parent == event.id,
+        )
+        substance = self._excerpts.gain(index) + (_LINK_GAIN if "://" in (event.text or "") else 0.1)
+        return math.sqrt(substance) * _SIGN_FACTOR ** sum(signs)

@@ -4,9 +4,10 @@ import heapq
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from unsnarl.models.summary.passages import Reader
+from unsnarl.models.summary.passages import Reader, terms_of
 from unsnarl.schema import Event
 from unsnarl.threads.history import by_thread
 from unsnarl.threads.reading import sample
@@ -19,6 +20,9 @@ _SAMPLED_CHARS = 200
 _FULL_MESSAGE = 30.0
 """The weight of terms at which a message counts as saying something in full."""
 _SMALL_TALK = 0.2
+_POINTS_A_QUESTION = 14
+_MIN_QUESTION_BYTES = 40
+_LARGE_THREAD_SHARE = 0.3
 _STATUS_SHARE = {"resolved": 1.3, "answered": 1.15, "unanswered": 1.3, "chat": 1.0}
 
 
@@ -43,8 +47,8 @@ def points_for_thread(messages: int) -> int:
 
 
 def points_for_digest(messages: int) -> int:
-    """How many points a digest has: 3 for ten messages, 15 for a hundred, and 60 from a thousand."""
-    return min(MAX_POINTS, max(3, round(0.75 * messages**0.65)))
+    """The most points that a digest has: 4 for ten messages, 24 for a hundred, and 60 from six hundred."""
+    return min(MAX_POINTS, max(3, round(min(0.42 * messages, 2.4 * messages**0.5))))
 
 
 def parts_for_digest(messages: int) -> int:
@@ -67,11 +71,19 @@ def pick(spoken: Sequence[Event], starts: Sequence[int], reader: Reader, limit: 
         parts.setdefault(bisect_right(starts, places.get(thread, 0)), []).append(events)
     # Reading words is the cost, so only the larger threads of each part are read.
     shortlist = max(budget // len(parts), 12 // len(parts), 2)
+    listed = {
+        events[0].thread: (events, part)
+        for part, threads in parts.items()
+        for events in heapq.nlargest(shortlist, threads, key=_bulk)
+    }
+    # Questions that still wait are small threads, but a reader can act on them. Each is a part of its own.
+    waiting = (e for threads in reversed(parts.values()) for e in reversed(threads) if _is_waiting(e))
+    for place, events in enumerate(islice(waiting, min(budget, 3 * (limit or budget)) // _POINTS_A_QUESTION)):
+        listed[events[0].thread] = (events, -1 - place)
     ranked = sorted(
         (
-            _candidate(events, part, reader)
-            for part, threads in parts.items()
-            for events in heapq.nlargest(shortlist, threads, key=_bulk)
+            _candidate(events, part, reader, budget * len(events) / len(spoken))
+            for events, part in listed.values()
         ),
         key=lambda candidate: candidate[:2],
         reverse=True,
@@ -82,27 +94,32 @@ def pick(spoken: Sequence[Event], starts: Sequence[int], reader: Reader, limit: 
         :limit
     ]:
         if budget > 0:
-            granted[candidate.thread] = min(candidate.points, budget)
+            # Not cut down to one, which would be a question without its answer.
+            granted[candidate.thread] = min(candidate.points, max(budget, 2))
             budget -= candidate.points
     return [Pick(c.thread, granted[c.thread]) for c in ranked if c.thread in granted]
+
+
+def _is_waiting(events: Sequence[Event]) -> bool:
+    return _bulk(events[:2]) >= _MIN_QUESTION_BYTES and status_of(events) == "unanswered"
 
 
 def _bulk(events: Sequence[Event]) -> float:
     return sum(min(len((event.text or "").encode()), 120) for event in events)
 
 
-def _candidate(events: Sequence[Event], part: int, reader: Reader) -> _Candidate:
-    """Score a thread by how much was said in it, and by how many."""
+def _candidate(events: Sequence[Event], part: int, reader: Reader, share: float) -> _Candidate:
+    """Score a thread by how much was said in it, and by how many. `share` is its part of all points."""
     seen: set[str] = set()
     fullness = []
     for event in sample(events, _SAMPLED_MESSAGES):
         passage = reader.read((event.text or "")[:_SAMPLED_CHARS])
-        terms = {term for clause in passage for term in clause.terms} - seen
+        terms = terms_of(passage) - seen
         seen |= terms
         fullness.append(min(1.0, math.fsum(reader.glossary[term] for term in terms) / _FULL_MESSAGE))
     density = sum(fullness) / len(fullness)
     people = len({event.sender for event in events})
     score = density * len(events) ** 0.7 * people**0.4 * _STATUS_SHARE[status_of(events)]
     substantial = density >= _SMALL_TALK
-    points = points_for_thread(len(events)) if substantial else 1
+    points = max(points_for_thread(len(events)), round(_LARGE_THREAD_SHARE * share)) if substantial else 1
     return _Candidate(substantial, score, events[0].thread or "", points, part)

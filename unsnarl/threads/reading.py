@@ -13,7 +13,8 @@ from unsnarl.threads.wording import language_of, say
 MAX_READ = 120
 """How many messages of a thread are read. Of a longer one they are a sample."""
 
-_TAGGED_CHARS = 300
+_TAGGED_LINES = 3
+_TAGGED_WIDTH = 160
 
 
 class Reading:
@@ -35,15 +36,18 @@ class Reading:
         self.quotable = [n for n, event in enumerate(spoken) if focus is None or event.id in focus]
         self.passages = [reader.read(event.text or "") for event in spoken]
         self.weights = subject.term_weights(self.passages, reader.glossary)
+        self.lead = subject.lead(self.passages, self.weights)
 
     def title(self) -> str:
         """A phrase from the thread's opening, or the kind of thread that it is if none has a subject."""
-        if title := subject.title(self.passages, self.weights):
+        if self.lead is not None and (title := subject.title(self.passages[self.lead], self.weights)):
             return title
-        shared = all(not clause.words for passage in self.passages for clause in passage)
-        kind = "automated" if not self.lines and any(e.text for e in self.events) else "small talk"
-        language = language_of(event.text for event in self.events)
-        return say("shared" if shared and kind == "small talk" else kind, language)
+        clauses = [clause for passage in self.passages for clause in passage]
+        if not clauses and any(event.text for event in self.events):
+            kind = "automated"
+        else:
+            kind = "shared" if clauses and not any(clause.words for clause in clauses) else "small talk"
+        return say(kind, language_of(event.text for event in self.events))
 
     def keywords(self) -> list[str]:
         """Its most telling words and phrases."""
@@ -51,8 +55,9 @@ class Reading:
 
     def opening(self) -> str:
         """Its first words that have a subject, without names and links: what tags are chosen by."""
-        clauses = (clause.bare for passage in self.passages[:6] for clause in passage if clause.terms)
-        return shorten(" ".join(clauses), _TAGGED_CHARS)
+        passages = [] if self.lead is None else self.passages[self.lead : self.lead + _TAGGED_LINES]
+        lines = ("".join(clause.bare for clause in passage if clause.terms) for passage in passages)
+        return "\n".join(shorten(line, _TAGGED_WIDTH) for line in lines if line)
 
 
 def sample(events: Sequence[Event], size: int) -> Sequence[Event]:

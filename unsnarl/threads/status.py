@@ -74,9 +74,9 @@ def standing_of(events: Sequence[Event]) -> Standing:
         if event.sender != question.sender:
             if len(text) > 48 or not _ME_TOO.match(text):
                 replies.append(event)
-        elif _UNSOLVED.search(text):
+        elif (setback := _UNSOLVED.search(text)) and not _SOLVED.search(text, setback.end()):
             outcome = None
-        elif event.act != "question" and (_SOLVED.search(text) or (replies and event.act == "thanks")):
+        elif event.act != "question" and (says_solved(event) or (replies and event.act == "thanks")):
             outcome = event
     status: Status = "resolved" if outcome else "answered" if replies else "unanswered"
     return Standing(status, question, replies, outcome)
@@ -91,6 +91,11 @@ def open_question(events: Sequence[Event]) -> Event | None:
     """The question in a thread that nobody has answered, if there is one."""
     standing = standing_of(events)
     return standing.question if standing.status == "unanswered" else None
+
+
+def says_solved(event: Event) -> bool:
+    """Whether a message says that a trouble is over, rather than only giving thanks."""
+    return _SOLVED.search(event.text or "", 0, _READ_CHARS) is not None
 
 
 def _first_question(events: Sequence[Event]) -> int | None:
