@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unsnarl.models.text import HAN, has_chinese
 from unsnarl.window import Member
 
-_WORD = re.compile(f"[^\\s,:;@!?()<>\"'/=*，：；、。！？（）{HAN}]+")
+_WORD = re.compile(f"[^\\s,:;!?()<>\"'/=*，：；、。！？（）{HAN}]+")
 _OPENING = re.compile(r"\s*([^\s,:;>，：]{2,32}) ?(?:[,:;>，：](?!//)|- )")
 _AT = re.compile(r"(?<![A-Za-z0-9_.])[@＠]([^\s,:;@!?，：。！？]{1,32})")
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
@@ -16,9 +16,9 @@ _HAN_RUN = re.compile(f"[{HAN}]{{2,}}")
 _PUNCTUATION = " ,:;>-，：、\u2005"
 _SURNAME_FORMS = ("老{}", "小{}", "{}哥", "{}姐", "{}总", "{}工", "{}老师")
 
-# A name may also be an ordinary word. These are the inverse document frequencies that it needs in order to count
-# as the first or last word, anywhere in the text, when cut short, and when misspelled.
-_AT_EDGE_IDF, _ANYWHERE_IDF, _SHORTENED_IDF, _MISSPELLED_IDF = 5.5, 7.0, 7.5, 9.0
+# A name may also be an ordinary word. These are the inverse document frequencies that it needs in order to
+# count: as the first or last word; anywhere; when cut short; when misspelled or inside a run of Chinese.
+_AT_EDGE_IDF, _ANYWHERE_IDF, _SHORTENED_IDF, _RARE_IDF = 5.5, 7.0, 7.5, 9.0
 _N_GUESSED_MEMBERS = 40
 _MAX_NAMED = 3
 
@@ -48,12 +48,12 @@ class NameIndex:
     def see(self, member: Member) -> None:
         """Make this the most recent member."""
         person = member.name, member.key
-        aliases = self._aliases.pop(person, None)
-        if aliases is None:
-            aliases = [alias for alias in dict.fromkeys(_aliases(member.name.lower())) if len(alias) > 1]
-            self._chinese.update(filter(has_chinese, aliases))
-        self._aliases[person] = aliases
-        for alias in aliases:
+        own = self._aliases.pop(person, None)
+        if own is None:
+            own = [alias for alias in dict.fromkeys(aliases(member.name.lower())) if len(alias) > 1]
+            self._chinese.update(filter(has_chinese, own))
+        self._aliases[person] = own
+        for alias in own:
             owners = self._owners.setdefault(alias, [person])
             if owners[-1] != person:
                 self._owners[alias] = [*(other for other in owners if other != person), person]
@@ -98,15 +98,15 @@ class NameIndex:
         return None
 
     def _in_passing(self, lower: str) -> Iterator[str]:
-        owners = self._owners
-        typed = [word for token in _WORD.findall(lower) if (word := token.rstrip(".")) in owners]
+        for token in _WORD.findall(lower):
+            if (word := token.rstrip(".")) in self._owners:
+                at_edge = lower.startswith(word) or lower.rstrip(" .!?:)").endswith(word)
+                if self._idf(word) >= (_AT_EDGE_IDF if at_edge else _ANYWHERE_IDF):
+                    yield word
         if self._chinese and not lower.isascii():
-            typed += sorted([alias for alias in self._chinese if alias in lower], key=lambda a: (-len(a), a))
-        for word in typed:
-            idf = self._idf(word)
-            at_edge = lower.startswith(word) or lower.rstrip(" .!?:)").endswith(word)
-            if idf >= (_AT_EDGE_IDF if at_edge else _ANYWHERE_IDF):
-                yield word
+            for word in sorted([name for name in self._chinese if name in lower], key=lambda a: (-len(a), a)):
+                if self._idf(word) >= (_AT_EDGE_IDF if word in _HAN_RUN.findall(lower) else _RARE_IDF):
+                    yield word
 
     def _guess(self, typed: str) -> int:
         """The member meant by something that stands where a name would: in full, cut short or misspelled."""
@@ -117,12 +117,13 @@ class NameIndex:
             return 0
         recent = [alias for names in list(self._aliases.values())[:-_N_GUESSED_MEMBERS:-1] for alias in names]
         meant = [alias for alias in recent if alias.startswith(bare) or (len(bare) > 3 and bare in alias)]
-        if not meant and self._idf(bare) >= _MISSPELLED_IDF:
+        if not meant and self._idf(bare) >= _RARE_IDF:
             meant = get_close_matches(bare, [alias for alias in recent if alias[0] == bare[0]], 1, 0.75)
         return self._key(meant[0]) if meant else 0
 
 
-def _aliases(name: str) -> Iterator[str]:
+def aliases(name: str) -> Iterator[str]:
+    """The ways to call someone who has this display name, which must be in lower case."""
     yield name
     yield _NOT_LETTERS.sub("", name)
     if " " in name:
