@@ -93,9 +93,8 @@ def rate(rig, arguments):
     bench.work_off(messages[WARM_UP:])
     by_wall, by_cpu = (count / (end - start) for start, end in zip((wall, cpu), bench.clocks(), strict=True))
     print(f"embedded engine: {embedded:,.0f} messages a CPU second")
-    print(
-        f"worker: {by_cpu:,.0f} a CPU second ({by_cpu / embedded:.0%}), {by_wall:,.0f} a second ({by_wall / embedded:.0%})"
-    )
+    print(f"worker: {by_cpu:,.0f} a CPU second ({by_cpu / embedded:.0%})")
+    print(f"worker, by the clock: {by_wall:,.0f} a second ({by_wall / embedded:.0%})")
     bench.describe_all()
     print(f"with every thread record out: {count / (bench.clocks()[1] - cpu):,.0f} a CPU second")
     arguments.load = arguments.load or by_wall / 2
@@ -148,9 +147,7 @@ def groups(rig, arguments):
     bench.worker, began = heir, time.perf_counter()
     bench.work_off(itertools.islice(messages, 100))
     loading = heir.metric("unsnarl_recovery_seconds", topic="messages")
-    print(
-        f"takeover of half of them after kill -9: {time.perf_counter() - began:.1f} s, {loading:.1f} s of it loading"
-    )
+    print(f"takeover after kill -9: {time.perf_counter() - began:.1f} s, {loading:.1f} s of it loading")
 
 
 def flat(rig, arguments):
@@ -179,7 +176,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         broker = arguments.broker or stack.enter_context(LocalKafka(Path(folder))).address
         for name in arguments.parts:
-            with Rig(broker, f"benchmark-{uuid.uuid4().hex[:8]}", folder, DEFAULT_PARTITIONS) as rig:
+            with Rig(
+                broker, f"benchmark-{uuid.uuid4().hex[:8]}", folder, DEFAULT_PARTITIONS, show_logs=False
+            ) as rig:
                 parts[name](rig, arguments)
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from msgspec.structs import replace
 
 from unsnarl.schema import Event, ThreadRecord, to_json
 from unsnarl.streams import metrics
@@ -53,14 +54,14 @@ class Describer(Stage):
         self._narrator = narrator
         self._turn = turn
         self._threads = connection.topic(THREADS)
-        self._newest: dict[int, int] = {}
+        self._newest: dict[str, int] = {}
+        """For each group, the highest offset in the header of a record that may have been published."""
 
     async def run(self, owned: Callable[[], Collection[int]]) -> None:
         """Work until cancelled, on the partitions that `owned` names from time to time."""
         # The broker gathers a round's records, unless there are plenty.
         pace = {"fetch_min_bytes": 1 << 20, "fetch_max_wait_ms": _ROUND_SECONDS * 1000}
         while True:
-            self._newest.clear()
             consumer = self.connection.consumer(group_id=self.consumer_group, **pace)
             async with self.recovering(), started(consumer):
                 while True:
@@ -68,6 +69,7 @@ class Describer(Stage):
                     await self._round(consumer)
 
     async def republish(self, journal: Journal) -> None:
+        self._newest.update((group, saved.last) for group, saved in journal.groups.items())
         firsts = {group: lines[0][0] for group, lines in reversed(list(journal.unpublished()))}
         await self.sender.send(await self._describe(Job(journal, *first) for first in firsts.items()))
 
@@ -75,10 +77,13 @@ class Describer(Stage):
         return _replayed(journal, group, None)[0].dump()
 
     def unload(self, groups: Iterable[str]) -> None:
-        """The journal is all that is held."""
+        for group in groups:
+            self._newest.pop(group, None)
 
     def check_models(self) -> None:
-        self._narrator.records([Event(event_id="", group="", id="a", sender="a", text=CANARY, thread="a")])
+        opening = Event(event_id="", group="", id="0", sender="a", text=CANARY, thread="0")
+        # Long enough to be parted into chapters, with a model of its own.
+        self._narrator.records(replace(opening, id=str(n), text=f"{n} {CANARY}") for n in range(60))
 
     async def _round(self, consumer: AIOKafkaConsumer) -> None:
         outputs = [TopicPartition(self._threads, number) for number in self.journals]
@@ -94,20 +99,24 @@ class Describer(Stage):
         self.advance(batch)
         async for _ in self._in_turns(self.tidy()):
             pass
-        audited = {each: records[-1].offset + 1 for each, records in published.items()}
-        if self.journals:
-            await consumer.commit(self.positions | audited)
+        positions = self.positions
+        for output, records in published.items():
+            if output.partition in self.journals:
+                positions[output] = records[-1].offset + 1
+            else:
+                consumer.seek(output, records[0].offset)
+        if positions:
+            await consumer.commit(positions)
 
     def _journal(self, batch: Batch) -> Iterator[Job]:
         """Queue the events that are not redeliveries for the journal."""
         lines: dict[tuple[Journal, str], list[Line]] = {}
         for journal, record in self.unread(batch):
-            if (offset := _offset_in(record)) is not None and not journal.has(
-                group := record.key.decode(), offset
-            ):
-                fresh = lines.setdefault((journal, group), [])
-                if not fresh or offset > fresh[-1][0]:
-                    fresh.append((offset, record.value))
+            if (offset := _offset_in(record)) is None or journal.has(group := record.key.decode(), offset):
+                continue
+            fresh = lines.setdefault((journal, group), [])
+            if not fresh or offset > fresh[-1][0]:
+                fresh.append((offset, record.value))
         for (journal, group), fresh in lines.items():
             journal.append(group, fresh, any(_kind_of(line).kind in ERASING_KINDS for _, line in fresh))
             yield Job(journal, group, fresh[0][0])
@@ -115,13 +124,14 @@ class Describer(Stage):
     def _audit(self, records: Iterable[ConsumerRecord]) -> Iterator[Job]:
         """Redo each thread whose record came out of order, from a worker that froze before sending it."""
         for record in records:
-            journal, position = self.journals[record.partition], _offset_in(record)
-            newest = self._newest.setdefault(record.partition, journal.position)
-            self._newest[record.partition] = max(newest, position or 0)
-            if position is not None and position < newest:
-                group, thread = msgspec.json.decode(record.key)
-                if saved := journal.groups.get(group):
+            if (offset := _offset_in(record)) is None:
+                continue
+            journal, (group, thread) = self.journals[record.partition], msgspec.json.decode(record.key)
+            if saved := journal.groups.get(group):
+                if offset < self._newest.get(group, offset):
                     yield Job(journal, group, saved.last + 1, [thread])
+                else:
+                    self._newest[group] = offset
 
     async def _describe(self, jobs: Iterable[Job]) -> list[Outgoing]:
         calls = (records for job in jobs for records in self._calls(job))
@@ -131,7 +141,8 @@ class Describer(Stage):
         history, changed = _replayed(job.journal, job.group, job.since)
         changed |= dict.fromkeys(name for name in job.more if name in history.threads)
         members = [name for pair in history.names.items() for name in pair]
-        headers = [(OFFSET_HEADER, b"%d" % job.journal.position)]
+        headers = [(OFFSET_HEADER, b"%d" % job.journal.groups[job.group].last)]
+        partition = job.journal.partition
         names = list(reversed(changed))
         while names:
             threads: dict[str, list[Event]] = {}
@@ -141,12 +152,10 @@ class Describer(Stage):
             values: dict[str, bytes | None] = dict.fromkeys(threads)
             for record in self._narrate(job.group, [each for each in threads.values() if each], members):
                 count = record.message_count + history.threads[record.thread].n_dropped
-                values[record.thread] = to_json(msgspec.structs.replace(record, message_count=count))
+                values[record.thread] = to_json(replace(record, message_count=count))
             metrics.THREAD_RECORDS.inc(len(values))
             yield [
-                Outgoing(
-                    self._threads, value, to_json([job.group, name]), job.journal.partition, None, headers
-                )
+                Outgoing(self._threads, value, to_json([job.group, name]), partition, None, headers)
                 for name, value in values.items()
             ]
 

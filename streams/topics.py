@@ -19,7 +19,7 @@ STATE = "state"
 THREAD_STATE = "thread-state"
 
 OFFSET_HEADER = "unsnarl-offset"
-"""On an event, its message's offset; on a thread record, how far the events had been read."""
+"""An offset in the messages topic: of an event's message, or the group's latest behind a thread record."""
 
 DEFAULT_PARTITIONS = 8
 MAX_STATE_BYTES = 16 << 20
@@ -28,6 +28,11 @@ _MINUTE = 60_000
 _DAY = 24 * 60 * _MINUTE
 # Kafka deletes and compacts only closed segments, so the age at which one closes is part of each promise.
 _EXPIRING = {"cleanup.policy": "delete", "retention.ms": 7 * _DAY, "segment.ms": _DAY}
+_LATEST = _EXPIRING | {
+    "cleanup.policy": "compact,delete",
+    "max.compaction.lag.ms": _DAY,
+    "max.message.bytes": MAX_STATE_BYTES,
+}
 _JOURNAL = {
     "cleanup.policy": "compact",
     "max.compaction.lag.ms": 30 * _MINUTE,
@@ -39,7 +44,7 @@ _JOURNAL = {
 CONFIGS = {
     MESSAGES: _EXPIRING,
     ANNOTATED: _EXPIRING,
-    THREADS: _EXPIRING | {"cleanup.policy": "compact,delete", "max.compaction.lag.ms": _DAY},
+    THREADS: _LATEST,
     DEAD_LETTERS: _EXPIRING,
     STATE: _JOURNAL,
     THREAD_STATE: _JOURNAL,

@@ -14,16 +14,16 @@ _SCORES = ("confidence", "topic_score")
 def assert_same_events(found, expected):
     """Equal within each group and in order, with scores within 1e-4."""
     found, expected = by_group(found), by_group(expected)
-    assert found.keys() == expected.keys()
+    assert found.keys() == expected.keys(), "the groups differ"
     for group, events in expected.items():
-        assert [event.event_id for event in found[group]] == [event.event_id for event in events]
+        assert [event.event_id for event in found[group]] == [event.event_id for event in events], group
         for one, other in zip(found[group], events, strict=True):
             if one == other:
                 continue
             one, other = asdict(one), asdict(other)
             for score in _SCORES:
                 assert one.pop(score) == pytest.approx(other.pop(score), abs=1e-4), (group, one["id"])
-            assert one == other
+            assert one == other, (one, other)
 
 
 def assert_threads_follow(rig):
@@ -39,4 +39,10 @@ def assert_threads_follow(rig):
 
     with suppress(AssertionError):
         wait_until(lambda: found() == expected, "the thread records", 0.5)
-    assert found() == expected
+    last = found()
+    wrong = [
+        (key, last.get(key), expected.get(key))
+        for key in last | expected
+        if last.get(key) != expected.get(key)
+    ]
+    assert not wrong, f"{len(wrong)} of {len(expected)} threads differ, such as {wrong[:3]}"

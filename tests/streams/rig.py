@@ -11,7 +11,9 @@ from unsnarl.streams.topics import ANNOTATED, CONFIGS, MESSAGES, THREADS, Outgoi
 
 
 class Rig:
-    def __init__(self, broker, prefix, folder, partitions=4):
+    def __init__(self, broker, prefix, folder, partitions=4, show_logs=True):
+        """With `show_logs` it prints the workers' logs at the end, which pytest shows if the test failed."""
+        self._show_logs = show_logs
         self.connection = Connection(broker, prefix)
         self.partitions = partitions
         self.options = ["--broker", broker, "--prefix", prefix]
@@ -30,10 +32,10 @@ class Rig:
         self.sender = self.enter(aclosing(Sender(self.connection)))
         return self
 
-    def __exit__(self, failure, *_error):
+    def __exit__(self, *_error):
         for worker in self.workers:
             worker.kill()
-            if failure:
+            if self._show_logs:
                 print(
                     f"--- worker {worker.process.pid}, exit status {worker.process.returncode}\n{worker.log}"
                 )

@@ -33,7 +33,9 @@ def examples(name, language):
 
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_the_schemas_are_those_of_the_code_and_every_field_is_explained(name):
-    assert json.loads(page(f"schemas/{name}")) == SCHEMAS[name], "run python docs/schemas/generate.py"
+    assert json.loads(page(f"schemas/{name}")) == json.loads(to_json(SCHEMAS[name])), (
+        "run python docs/schemas/generate.py"
+    )
     assert [field for field in SCHEMAS[name]["properties"] if f"`{field}`" not in page("records.md")] == []
 
 

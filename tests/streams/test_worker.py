@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime
 
 from aiokafka import AIOKafkaProducer
@@ -177,20 +178,22 @@ def test_producers_of_other_kinds(rig):
         assert [each.id for each in found if each.group == f"group-{number}"] == list("0123456789")
     assert worker.metric("unsnarl_forwarded_total") > 0
 
+    seconds = int(time.time()) - 3600
+    sent_at = datetime.fromtimestamp(seconds, UTC)
+
     async def transact():
         topic = rig.connection.topic("messages")
         async with started(AIOKafkaProducer(**rig.connection.options, transactional_id=topic)) as producer:
             for number, end in enumerate([producer.abort_transaction, producer.commit_transaction] * 2):
                 await producer.begin_transaction()
                 await producer.send_and_wait(
-                    topic, to_json(said(number, "hi")), b"g", timestamp_ms=86_400_000
+                    topic, to_json(said(number, "hi")), b"g", timestamp_ms=seconds * 1000
                 )
                 await end()
 
     rig.run(transact())
-    assert [(each.id, each.time) for each in rig.events(122)[120:]] == [
-        (number, datetime(1970, 1, 2, tzinfo=UTC)) for number in "13"
-    ]
+    committed = [(each.id, each.time) for each in rig.events(122) if each.group == "g"]
+    assert committed == [("1", sent_at), ("3", sent_at)]
     wait_until(lambda: worker.metric("unsnarl_lag") == 0, "the lag to end")
 
 

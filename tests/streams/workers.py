@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.kafka import unavailable
 
-PATIENCE = 240
+PATIENCE = float(os.environ.get("UNSNARL_TEST_PATIENCE", 240))
 ROOT = Path(__file__).resolve().parents[2]
 
 _open = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
