@@ -21,6 +21,7 @@ def annotate(source: "Source", settings: Settings) -> None:
     from unsnarl.engine import BATCH_SIZE, Engine
     from unsnarl.terminal import json_lines
 
+    source.progress = not sys.stdout.isatty()
     engine = Engine(settings)
     for batch in source.batches(BATCH_SIZE):
         sys.stdout.buffer.write(json_lines(engine.feed_many(batch)))
