@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from importlib.resources import files
 
+from unsnarl.models.names import aliases
 from unsnarl.models.text import HAN, chinese_cutter, has_chinese, normalise
 
 GAP = "\n"
@@ -14,7 +15,7 @@ _MAX_CACHED_WORDS = 200_000
 _MAX_WORD_CHARS = 32
 # Rarer than this is more often a typing error than a better keyword.
 _MAX_IDF = 9.0
-_RARE_IDF = 9.0
+_RARE_IDF = 8.0
 
 _FILLER = frozenset(
     word
@@ -24,7 +25,9 @@ _FILLER = frozenset(
 )
 _NOISE = re.compile(r"a?(?:h+[aei]+){2,}h*|l+(?:o+l+)+z?|.*([^\d])\1\1.*").fullmatch
 _LETTER = re.compile(r"[^\W\d_]").search
-_NAME_PART = re.compile(f"[{HAN}]+|[^\\W{HAN}]+")
+# A line of jieba's dictionary for a word seen ten times or more, by its part of speech: adverbs, pronouns,
+# conjunctions, numerals and the like; or verbs, adjectives, idioms, places and times.
+_NOT_A_NOUN = re.compile(rb"\n(?P<word>\S+) \d\d+ (?:(?P<function>[cdefmopqruyz]\w*)|ad|[vabilst])\b")
 _LATIN_WORD = re.compile(f"[^\\W{HAN}]+(?:[-.][^\\W{HAN}]+)*")
 
 
@@ -37,10 +40,8 @@ def is_filler(word: str) -> bool:
 def _chinese_shares() -> dict[str, float]:
     """What share of its weight a word keeps, for the words that jieba's dictionary knows to be no nouns."""
     with chinese_cutter().get_dict_file() as file:
-        entries = file.read().decode()
-    # Adverbs, pronouns, conjunctions, numerals and the like; then verbs, adjectives, idioms and times.
-    shares = dict.fromkeys(re.findall(r"(?m)^(\S+) \d+ (?:[cdefmopqruyz]\w*)$", entries), 0.0)
-    return shares | dict.fromkeys(re.findall(r"(?m)^(\S+) \d+ (?:v|a|ad|b|i|l|s|t)$", entries), 0.6)
+        entries = _NOT_A_NOUN.finditer(file.read())
+    return {entry["word"].decode(): 0.0 if entry["function"] else 0.6 for entry in entries}
 
 
 class Glossary(dict[str, float]):
@@ -85,13 +86,12 @@ class Members:
 
     @staticmethod
     def _forms(name: str, glossary: Glossary) -> list[str]:
-        parts = _NAME_PART.findall(name)
-        # Names often carry a city or a team, and those remain subjects.
-        forms = [name, name.rstrip("_"), *(part for part in parts if glossary.idf(part) >= _RARE_IDF)]
-        if not has_chinese(name):
-            forms += name.split() if len(name.split()) == 2 else name.split()[:1]
-        elif parts == [name] and len(name) == 3:
-            forms += [name[1:], "小" + name[0], "老" + name[0], *(name[0] + title for title in "哥姐总")]
+        # A name may carry a city or a team, and a nickname may be a word too. Those remain subjects.
+        rare = (
+            form for form in (*aliases(name), *_LATIN_WORD.findall(name)) if glossary.idf(form) >= _RARE_IDF
+        )
+        parts = name.split()
+        forms = [name, *rare, *parts[: 2 if len(parts) == 2 else 1]]
         return [form for form in forms if len(form) > 1]
 
     def __contains__(self, typed: str) -> bool:

@@ -48,7 +48,7 @@ def test_every_message_is_in_one_thread_record():
 
 
 def test_the_trees_show_every_message_in_the_chats_own_language():
-    output = run("threads", SAMPLE, "--tz", "Asia/Shanghai").stdout
+    output = run("threads", SAMPLE, "--tz", "Asia/Shanghai", PYTHONIOENCODING="cp1252").stdout
     assert all(message["text"] in output for message in MESSAGES)
     assert "17:02" in output
     assert "33 messages" in output

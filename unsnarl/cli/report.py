@@ -1,7 +1,9 @@
 """`report`: a file's conversations as one HTML page."""
 
 import logging
+import shutil
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 import click
@@ -42,8 +44,12 @@ def report(settings: Settings, source: "Source", output: Path, language: "Langua
         raise InputError(f"{output} is the chat itself; give the page another name")
     narrator, groups = narrate(settings, source)
     try:
-        with output.open("wb") as page:
-            write_page(page, narrator, groups, tz=settings.tz, language=language)
+        # Describing the threads can take minutes, and an interruption must leave an earlier page whole.
+        with TemporaryFile() as draft:
+            write_page(draft, narrator, groups, tz=settings.tz, language=language)
+            draft.seek(0)
+            with output.open("wb") as page:
+                shutil.copyfileobj(draft, page)
     except OSError as error:
         raise InputError(f"{output}: {error.strerror}") from None
-    log.info("wrote %s; it holds the whole chat, so share it as you would the chat", output)
+    log.info("wrote %s, which holds the whole chat", output)

@@ -1,10 +1,10 @@
 """`threads`, `summarize` and `segment`: a file's conversations, for people or as JSON Lines."""
 
 import logging
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import click
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from unsnarl.threads.printing import Printer
 
 log = logging.getLogger(__name__)
-
-_LINES_A_WRITE = 256
 
 
 def narrate(settings: Settings, source: "Source") -> tuple["Narrator", dict[str, list["Event"]]]:
@@ -43,9 +41,11 @@ def narrate(settings: Settings, source: "Source") -> tuple["Narrator", dict[str,
 @with_source
 def threads(settings: Settings, source: "Source", as_json: bool) -> None:
     """Show the threads of FILE as trees, with their titles, tags and status."""
+    from unsnarl.threads.loading import described
+
     narrator, groups = narrate(settings, source)
     for place, (group, events) in enumerate(groups.items()):
-        stories = narrator.stories(events)
+        stories = narrator.stories(events) if sys.stdout.isatty() else described(narrator, events)
         if as_json:
             _write_json(story.record for story in stories)
             continue
@@ -117,8 +117,6 @@ def segment(settings: Settings, source: "Source", as_json: bool) -> None:
 
 
 def _printer(settings: Settings, events: Sequence["Event"]) -> "Printer":
-    import shutil
-
     from unsnarl.threads.printing import Printer
     from unsnarl.threads.wording import language_of
 
@@ -131,9 +129,8 @@ def _write(lines: Iterable[str]) -> None:
 
     console = Console()
     coloured = console.color_system is not None and not console.no_color
-    lines = iter(lines)
-    while some := list(islice(lines, _LINES_A_WRITE)):
-        click.echo("\n".join(some), color=coloured)
+    sys.stdout.buffer.writelines(f"{line if coloured else click.unstyle(line)}\n".encode() for line in lines)
+    sys.stdout.buffer.flush()
 
 
 def _write_json(records: Iterable[object]) -> None:

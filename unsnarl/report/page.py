@@ -15,6 +15,7 @@ from unsnarl.report.data import group_json
 from unsnarl.schema import Event, to_json
 from unsnarl.terminal import printable
 from unsnarl.threads import Narrator
+from unsnarl.threads.loading import described
 from unsnarl.threads.wording import Language, language_of, phrasebook
 
 _SCRIPTS = ("basics.js", "overview.js", "timeline.js", "chat.js", "explorer.js", "main.js")
@@ -47,7 +48,7 @@ def write_page(
         page.write(
             f'<script type="application/json" lang="{spoken_in}" data-group="{escape(group)}">'.encode()
         )
-        page.writelines(map(_inert, group_json(events, digest, narrator.stories(events), tz)))
+        page.writelines(map(_inert, group_json(events, digest, described(narrator, events), tz)))
         page.write(b"</script>\n")
     own = msgspec.json.decode(_asset("words.json"))
     words = {name: phrasebook(name) | own[name] for name in get_args(Language)}

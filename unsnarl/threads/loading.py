@@ -1,19 +1,24 @@
 """A whole file as folded events, light enough for a million of them to stay in memory."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import count
 from sys import intern
+from typing import ClassVar, cast
 
-from msgspec.structs import replace
+import msgspec
 
 from unsnarl.engine import BATCH_SIZE, Engine
 from unsnarl.exports import Source
 from unsnarl.models.summary.passages import width
-from unsnarl.schema import Event, Message
+from unsnarl.progress import track
+from unsnarl.schema import Act, Event, Message
 from unsnarl.threads.history import fold
+from unsnarl.threads.narrator import Narrator
+from unsnarl.threads.story import Story
 
-_NO_LABELS: dict[str, str] = {}
+_MANY_MESSAGES = 5000
 _SENTENCE_END = re.compile(
     r"(?<=[a-z)\"”][.?!])(?<!\b[A-Z][a-z]\.)(?<!\.[a-z]\.)\s+(?=[A-Z\"“])|(?<=[。？！])(?![”）。？！])"
 )
@@ -22,9 +27,34 @@ _MIN_WRAPPED_WIDTH = 50
 _MAX_WRAPPED_WIDTH = 120
 
 
+class _LightEvent(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """Stands in for a message's `Event` at half its size, with only the fields that views read."""
+
+    kind: ClassVar[str] = "message"
+    group: str
+    id: str | None
+    sender: str
+    sender_name: str
+    time: datetime | None
+    text: str | None
+    bot: bool
+    parent: str | None
+    thread: str | None
+    topic: str | None
+    act: Act | None
+
+
 def annotated(source: Source, engine: Engine) -> list[Event]:
-    """The file's messages with the engine's answers, but for the scores and labels, which no view shows."""
+    """The file's messages with the engine's answers."""
     return fold(_light(event) for batch in source.batches(BATCH_SIZE) for event in engine.feed_many(batch))
+
+
+def described(narrator: Narrator, events: Sequence[Event]) -> Iterable[Story]:
+    """The stories of a group, under a progress bar if they take a while."""
+    stories = narrator.stories(events)
+    if len(events) < _MANY_MESSAGES:
+        return stories
+    return track(stories, "Describing threads", len({event.thread for event in events}))
 
 
 def plain(messages: Iterable[Message]) -> list[Event]:
@@ -56,7 +86,7 @@ def sentences(document: str, group: str) -> list[Event]:
     for number, paragraph in _paragraphs(document):
         for place, text in zip(count(1), filter(None, _SENTENCE_END.split(paragraph))):
             id, parent = (f"{number}.{place}", events[-1].id) if place > 1 else (str(number), None)
-            events.append(Event(event_id="", group=group, id=id, text=text, parent=parent, labels=_NO_LABELS))
+            events.append(Event(event_id="", group=group, id=id, text=text, parent=parent))
     return events
 
 
@@ -75,18 +105,17 @@ def _paragraphs(document: str) -> Iterator[tuple[int, str]]:
 def _light(event: Event) -> Event:
     if event.kind != "message":
         return event
-    return replace(
-        event,
-        event_id="",
+    light = _LightEvent(
         group=intern(event.group),
+        id=event.id,
         sender=intern(event.sender or ""),
         sender_name=intern(event.sender_name or ""),
-        thread=event.thread and intern(event.thread),
+        time=event.time,
+        text=event.text,
+        bot=event.bot,
+        parent=event.parent,
+        thread=event.thread,
         topic=event.topic and intern(event.topic),
-        reply_to=None,
-        thread_root=None,
-        mentions=(),
-        confidence=None,
-        topic_score=None,
-        labels=_NO_LABELS,
+        act=event.act,
     )
+    return cast(Event, light)

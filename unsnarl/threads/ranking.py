@@ -63,12 +63,11 @@ def pick(spoken: Sequence[Event], starts: Sequence[int], reader: Reader, limit: 
     that one loud hour does not crowd out the rest of the day.
     """
     budget = points_for_digest(len(spoken))
-    places = (
-        {event.thread or "": place for place, event in reversed(list(enumerate(spoken)))} if starts else {}
-    )
     parts: dict[int, list[list[Event]]] = {}
-    for (_, thread), events in by_thread(spoken).items():
-        parts.setdefault(bisect_right(starts, places.get(thread, 0)), []).append(events)
+    unplaced = {thread: events for (_, thread), events in by_thread(spoken).items()}
+    for place, event in enumerate(spoken):
+        if events := unplaced.pop(event.thread or "", None):
+            parts.setdefault(bisect_right(starts, place), []).append(events)
     # Reading words is the cost, so only the larger threads of each part are read.
     shortlist = max(budget // len(parts), 12 // len(parts), 2)
     listed = {
