@@ -19,7 +19,7 @@ class ClassifyConfig(ModelConfig, frozen=True, kw_only=True):
     """How much of a text is encoded."""
     n_nodes: int = 256
     """How many of those tokens the network reads: a longer text loses its middle."""
-    closing_ids: list[int] = []
+    closing_ids: tuple[int, ...] = ()
     """Tokens, such as the question mark, whose last occurrence ends the part of a long text that is read."""
     dropout_prob: float = 0.3
-    without: list[str] = []
+    without: tuple[str, ...] = ()

@@ -147,7 +147,7 @@ def _check_labels(labels: list[str], folder: str, source: str) -> None:
         )
 
 
-def _sizes(encoder: Encoder, folder: str, labels: list[str], without: list[str]) -> ClassifyConfig:
+def _sizes(encoder: Encoder, folder: str, labels: list[str], without: tuple[str, ...]) -> ClassifyConfig:
     config = ClassifyConfig(
         model="classify",
         encoder=encoder.name,
@@ -162,7 +162,7 @@ def _sizes(encoder: Encoder, folder: str, labels: list[str], without: list[str])
     # It runs on every message, so it is narrow and reads only the parts that tell an act.
     marks = set(encoder.encode(["?", "？"]).ids.tolist()) - set(encoder.encode([""]).ids.tolist())
     return msgspec.structs.replace(
-        config, width=48, max_tokens=128, n_nodes=24, closing_ids=sorted(marks), dropout_prob=0.15
+        config, width=48, max_tokens=128, n_nodes=24, closing_ids=tuple(sorted(marks)), dropout_prob=0.15
     )
 
 

@@ -20,4 +20,4 @@ class SegmentConfig(ModelConfig, frozen=True, kw_only=True):
     """How much probability a boundary must gather from the sentences within reach."""
     reach: float = 0.15
     """As a share of the length that chapters are expected to have there."""
-    without: list[str] = []
+    without: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ from unsnarl.models.folder import ModelConfig
 
 
 class TagsConfig(ModelConfig, frozen=True, kw_only=True):
-    """A G-RNN model. Its softmax has one more class than `tags`, the last, for texts that no tag fits."""
+    """A G-RNN model."""
 
     tags: list[str]
     n_terms: int
@@ -16,8 +16,8 @@ class TagsConfig(ModelConfig, frozen=True, kw_only=True):
     state_width: int = 128
     max_tokens: int = 48
     """How much of a text the recurrent encoder reads. The graph reads more."""
-    dropout_prob: float = 0.3
-    max_untagged_prob: float = 0.3
-    """A text gets no tag if the last class is likelier than this."""
-    min_tag_prob: float = 0.08
-    without: list[str] = []
+    dropout_prob: float = 0.4
+    min_best_prob: float = 0.4
+    """A text gets no tag unless one is this likely."""
+    min_other_prob: float = 0.3
+    without: tuple[str, ...] = ()

@@ -20,7 +20,7 @@ from unsnarl.models.training.datasets import find_sets
 
 MIN_TAG_COUNT = 4
 CHATTY_SHARE = 0.25
-UNTAGGED_PER_SET = 3000
+UNTAGGED_PER_SET = 2500
 NAMED_PER_TAG = 150
 MIN_LIFT = 8
 """A tag's name stands for the tag if it is this many times commoner in support chat than in everyday talk."""
@@ -77,7 +77,8 @@ def _common_tags(examples: Sequence[Tagged]) -> set[str]:
 
 def _passages(turns: Sequence[str], count: int, chance: random.Random) -> list[Tagged]:
     starts = chance.sample(range(len(turns)), min(count, len(turns)))
-    return [Tagged("\n".join(turns[start : start + chance.choice([1, 1, 2, 4, 8])]), []) for start in starts]
+    passages = (turns[start : start + chance.choice([1, 1, 2, 4, 8])] for start in starts)
+    return [Tagged(chance.choice("\n ").join(passage), []) for passage in passages]
 
 
 def _among_talk(row: Tagged, talk: dict[bool, list[str]], chance: random.Random) -> Tagged:
@@ -86,7 +87,7 @@ def _among_talk(row: Tagged, talk: dict[bool, list[str]], chance: random.Random)
     before, after = (
         chance.choices(talk[has_chinese(row.text)], k=chance.randint(0, most)) for most in (1, 5)
     )
-    return Tagged("\n".join([*before, row.text, *after]), row.tags)
+    return Tagged(chance.choice("\n ").join([*before, row.text, *after]), row.tags)
 
 
 _SET = click.Path(exists=True, path_type=Path)

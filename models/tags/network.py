@@ -7,15 +7,13 @@ from torch import Tensor, nn
 
 from unsnarl.models.layers import MASKED, BiRNN
 from unsnarl.models.tags.config import TagsConfig
+from unsnarl.models.tags.features import N_MENTION_FEATURES
 
 with warnings.catch_warnings(action="ignore"):  # as in `layers`
     from torch_geometric.nn import SimpleConv
 
 PARTS = ("gcn", "mentions")
 """What an ablation may leave out."""
-
-_N_MENTION_FEATURES = 5
-_MENTION_GAIN = 4.0
 
 
 class TextGcn(nn.Module):
@@ -73,18 +71,19 @@ class SteeredBiGru(nn.Module):
 
 
 class Mentions(nn.Module):
-    """Raises a tag whose name the text holds. The shared weights serve the tags that training barely saw."""
+    """Raises the tags whose names a text holds. The shared weights serve the tags that training barely saw."""
 
     def __init__(self, n_tags: int) -> None:
         super().__init__()
-        self.shared = nn.Parameter(torch.full((_N_MENTION_FEATURES,), 0.2))
-        self.own = nn.Parameter(torch.zeros(n_tags, _N_MENTION_FEATURES))
+        self.shared = nn.Parameter(torch.full((N_MENTION_FEATURES,), 0.1))
+        self.own = nn.Embedding(n_tags, N_MENTION_FEATURES)
+        nn.init.zeros_(self.own.weight)
 
-    def forward(self, mentions: Tensor) -> Tensor:
-        """[texts, tags, 3] to logits [texts, tags + 1]."""
-        squares = mentions * mentions
-        features = torch.cat([squares, squares[..., :2] ** 3], -1)
-        return nn.functional.pad((features * (self.shared * _MENTION_GAIN + self.own)).sum(-1), (0, 1))
+    def forward(self, logits: Tensor, named: Tensor, mentions: Tensor) -> Tensor:
+        """Add to logits [texts, tags]."""
+        # The factors let these few weights travel as far in a short training as they must.
+        gains = (mentions * (4 * self.shared + 2 * self.own(named[1]))).sum(-1)
+        return logits.flatten().scatter_add(0, named[0] * logits.shape[1] + named[1], gains).view_as(logits)
 
 
 class GRnn(nn.Module):
@@ -92,23 +91,23 @@ class GRnn(nn.Module):
 
     def __init__(self, config: TagsConfig) -> None:
         super().__init__()
-        n_classes = len(config.tags) + 1
         self.gcn = None if "gcn" in config.without else TextGcn(config)
         self.rnn = SteeredBiGru(config)
         self.mentions = None if "mentions" in config.without else Mentions(len(config.tags))
         self.dropout = nn.Dropout(config.dropout_prob)
-        self.from_graph = nn.Linear(config.graph_width, n_classes)
-        self.from_states = nn.Linear(2 * config.state_width, n_classes)
+        self.from_graph = nn.Linear(config.graph_width, len(config.tags))
+        self.from_states = nn.Linear(2 * config.state_width, len(config.tags))
 
     def forward(self, *batch: Tensor) -> Tensor:
-        """The fields of `features.Batch` to logits [texts, views, tags + 1]. Each view is trained to stand alone."""
-        *graph, mentions, sentences, vectors, words, mask = batch
+        """The fields of `features.Batch` to logits [texts, views, tags]. Each view learns to stand alone."""
+        *graph, named, mentions, sentences, vectors, words, mask = batch
         steering = self.gcn(*graph, sentences) if self.gcn else None
         views = [self.from_states(self.dropout(self.rnn(vectors, words, mask, steering)))]
         if steering is not None:
             views.append(self.from_graph(self.dropout(steering)))
-        logits = torch.stack(views, 1)
-        return logits + self.mentions(mentions)[:, None] if self.mentions else logits
+        if self.mentions:
+            views = [self.mentions(logits, named, mentions) for logits in views]
+        return torch.stack(views, 1)
 
 
 class Network(nn.Module):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unsnarl.models.arrays import Floats, softmax
+from unsnarl.models.arrays import Floats
 from unsnarl.models.encoders.base import Encoded
 from unsnarl.models.library import Library
 from unsnarl.models.runtime import Part
@@ -20,11 +20,12 @@ _CHUNK = 1024
 def rank(
     part: Part, graph: WordGraph, documents: Sequence[Document], encoded: Encoded, n_tags: int
 ) -> Floats:
-    """Probabilities [texts, tags + 1] from a network, stored or in training. The last is that of no tag."""
-    logits = np.empty((len(encoded), n_tags + 1), np.float32)
+    """Probabilities [texts, tags] from a network, stored or in training."""
+    logits = np.empty((len(encoded), n_tags), np.float32)
     for batch in encoded.by_length(_BATCH):
         logits[batch] = part(*graph.batch(documents, encoded, batch))[0].mean(axis=1)
-    return softmax(logits)
+    probabilities: Floats = np.exp(-np.logaddexp(0, -logits))
+    return probabilities
 
 
 class Tagger:
@@ -39,8 +40,8 @@ class Tagger:
         self._part = model.part("tagger")
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
-        """[texts, tags + 1]; the last is the probability that no tag fits."""
-        found = np.empty((len(texts), len(self.tags) + 1), np.float32)
+        """[texts, tags]: the probability that each tag fits."""
+        found = np.empty((len(texts), len(self.tags)), np.float32)
         for start in range(0, len(texts), _CHUNK):
             chunk = texts[start : start + _CHUNK]
             documents = [self._graph.document(text) for text in chunk]
@@ -54,9 +55,7 @@ class Tagger:
 
     def choose(self, probabilities: Floats) -> list[list[str]]:
         """The tags that are likely enough to show."""
-        fitting = probabilities[:, :-1] * (probabilities[:, -1:] <= self._config.max_untagged_prob)
-        best = np.argsort(-fitting, axis=1, kind="stable")[:, :MAX_TAGS].tolist()
-        return [
-            [self.tags[index] for index in indexes if row[index] >= self._config.min_tag_prob]
-            for row, indexes in zip(fitting, best, strict=True)
-        ]
+        shown = probabilities >= self._config.min_other_prob
+        shown &= probabilities.max(axis=1, keepdims=True) >= self._config.min_best_prob
+        best = np.argsort(-probabilities, axis=1, kind="stable")[:, :MAX_TAGS].tolist()
+        return [[self.tags[tag] for tag in tags if row[tag]] for row, tags in zip(shown, best, strict=True)]

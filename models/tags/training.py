@@ -20,7 +20,7 @@ from unsnarl.models.tags.data import Tagged, read_tagged
 from unsnarl.models.tags.features import Batch, WordGraph
 from unsnarl.models.tags.graph import build_graph
 from unsnarl.models.tags.network import PARTS, Network
-from unsnarl.models.tags.predictor import MAX_TAGS, Tagger, rank
+from unsnarl.models.tags.predictor import Tagger, rank
 from unsnarl.models.tags.terms import terms_of
 from unsnarl.models.text import has_chinese
 from unsnarl.models.training.corpus import describe, left_out, read_splits, shuffled_batches
@@ -30,7 +30,7 @@ from unsnarl.models.training.loop import Schedule, fit
 
 MAX_CLASSES = 2000
 MAX_WORDS = 10_000
-EDGE_DROPOUT_PROB = 0.4
+EDGE_DROPOUT_PROB = 0.3
 WORD_DROPOUT_PROB = 0.2
 LEARNING_RATE = 6e-3
 
@@ -64,27 +64,29 @@ def train(job: Job) -> None:
     graph = WordGraph(config, arrays, dictionary)
     documents, dev_documents = ([graph.document(row.text) for row in rows] for rows in (examples, held_out))
     classes = {tag: index for index, tag in enumerate(tags)}
-    targets = [[classes[tag] for tag in row.tags if tag in classes] or [len(tags)] for row in examples]
+    targets = np.zeros((len(examples), len(tags)), bool)
+    for wanted, row in zip(targets, examples, strict=True):
+        wanted[[classes[tag] for tag in row.tags if tag in classes]] = True
     chance = np.random.default_rng(job.seed)
 
     def loss(network: Network, indexes: Ints) -> Tensor:
-        wanted = np.zeros((len(indexes), 1, len(tags) + 1), np.float32)
-        for row, index in enumerate(indexes):
-            # Each right tag is worth to the loss what it is worth to its text's F1 at 3.
-            wanted[row, 0, targets[index]] = (MAX_TAGS + 1) / (MAX_TAGS + len(targets[index]))
-        *inputs, gold = tensors(
-            [*_thinned(graph.batch(documents, encoded, indexes), chance), wanted], network
+        batch = _thinned(graph.batch(documents, encoded, indexes), chance)
+        *inputs, gold = tensors([*batch, targets[indexes, None].astype(np.float32)], network)
+        logits = network.tagger(*inputs)
+        return torch.nn.functional.binary_cross_entropy_with_logits(logits, gold.expand_as(logits)) * len(
+            tags
         )
-        total: Tensor = -(network.tagger(*inputs).log_softmax(-1) * gold).sum(-1).mean()
-        return total
 
     def ranked(network: Network) -> Floats:
         return rank(as_part(network.tagger), graph, dev_documents, dev, len(tags))
 
     torch.manual_seed(job.seed)
-    network = Network(config).to(job.library.torch_device)
+    network = Network(config)
+    for output in (network.tagger.from_graph, network.tagger.from_states):
+        output.bias.data = torch.tensor(targets.mean(axis=0), dtype=torch.float32).logit(1e-4)
+    network.to(job.library.torch_device)
     size = int(np.clip(len(examples) // 100, 8, 256))
-    epochs = job.epochs or int(np.clip(math.ceil(150_000 / len(examples)), 5, 20))
+    epochs = job.epochs or int(np.clip(math.ceil(100_000 / len(examples)), 4, 20))
     fit(
         network,
         Schedule(epochs=epochs, learning_rate=LEARNING_RATE, seed=job.seed),
@@ -124,7 +126,7 @@ def ranking_scores(
     probabilities: Floats, tags: Sequence[str], examples: Sequence[Tagged]
 ) -> dict[str, float]:
     """Precision, recall and F1 of the best 1, 3 and 5 tags, in percent, averaged over the texts that have tags."""
-    best = np.argsort(-probabilities[:, :-1], axis=1)[:, :5]
+    best = np.argsort(-probabilities, axis=1)[:, :5]
     tagged = [(row.tags, ranks) for row, ranks in zip(examples, best, strict=True) if row.tags]
     sizes = np.array([len(gold) for gold, _ in tagged])
     scores = {}
@@ -138,17 +140,14 @@ def ranking_scores(
 def _unrelated(
     static: StaticEncoder, examples: Sequence[Tagged], chance: np.random.Generator
 ) -> list[Tagged]:
-    """Texts of random everyday words, so that data whose every row has tags still teaches when to give none."""
-    n_missing = max(20, len(examples) // 20) - sum(not row.tags for row in examples)
-    if n_missing <= 0:
-        return []
+    """Texts of random everyday words, so that even data whose every row has tags teaches when to give none."""
     words = np.array([word for word in static.words if word.isalpha()])
     frequency = np.exp([-static.idf(word) for word in words])
     chinese = np.array([has_chinese(word) for word in words])
     texts = []
     for language, joint in ((chinese, ""), (~chinese, " ")):
         odds = frequency[language] / frequency[language].sum()
-        drawn = chance.choice(words[language], (n_missing // 2, 16), p=odds)
+        drawn = chance.choice(words[language], (max(10, len(examples) // 50), 16), p=odds)
         texts += [Tagged(joint.join(row[: chance.integers(17)]), []) for row in drawn]
     return texts
 

@@ -46,11 +46,11 @@ def write_split(folder: Path, split: str, examples: Iterable[object]) -> None:
         file.write(msgspec.json.Encoder().encode_lines(examples))
 
 
-def left_out(job: Job, parts: Sequence[str]) -> list[str]:
+def left_out(job: Job, parts: Sequence[str]) -> tuple[str, ...]:
     """The parts that an ablation leaves out, which must be among those that the network can do without."""
     if unknown := job.without - set(parts):
         raise InputError(f"cannot train without {', '.join(sorted(unknown))}; choose from {', '.join(parts)}")
-    return sorted(job.without)
+    return tuple(sorted(job.without))
 
 
 def shuffled_batches(lengths: Ints, size: int, generator: np.random.Generator) -> list[Ints]:
