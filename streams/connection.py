@@ -18,7 +18,7 @@ from unsnarl.errors import InputError, UnsnarlError
 
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT")
 _MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
-_CLOSE_SECONDS = 5
+_CLOSE_SECONDS = 3
 
 
 class BrokerError(UnsnarlError):

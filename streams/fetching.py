@@ -16,7 +16,7 @@ class Batch(NamedTuple):
 
     records: dict[int, list[ConsumerRecord]]
     positions: dict[int, int]
-    """Where the next fetch starts, which can be well past the last record: transactions leave gaps."""
+    """Where the next fetch starts, which can move on without any records: transactions leave gaps."""
     ends: dict[int, int]
 
 
@@ -29,9 +29,10 @@ async def fetch(consumer: AIOKafkaConsumer, positions: Positions, seconds: float
                 consumer.seek(partition, position)
         if positions:
             fetched = await consumer.getmany(*positions, timeout_ms=seconds * 1000, max_records=limit)
+            reached = {each: records[-1].offset + 1 for each, records in fetched.items()}
             return Batch(
                 {each.partition: records for each, records in fetched.items()},
-                {each.partition: await consumer.position(each) for each in positions},
+                {each.partition: reached.get(each) or await consumer.position(each) for each in positions},
                 {each.partition: consumer.highwater(each) or 0 for each in positions},
             )
     await asyncio.sleep(seconds)

@@ -37,6 +37,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     """Where its writer expects it to land."""
     position: int
     """All that follows from the input before this offset had been published when it was written."""
+    until: int
+    """Where the step that wrote it ends in the input."""
     group: str
     last: int
     """The offset of the latest of the group's messages that it covers."""
@@ -94,6 +96,8 @@ class Journal:
         self.partition = partition
         self.position = 0
         """Where to read the input from."""
+        self.until = 0
+        """Where the step in hand ends."""
         self.groups: dict[str, Saved] = {}
         """From the longest idle to the latest written."""
         self.due: dict[str, None] = {}
@@ -119,7 +123,7 @@ class Journal:
     def unpublished(self) -> Iterator[tuple[str, list[Line]]]:
         """Hand over, once, the lines of the last step before loading: its writer may have died halfway."""
         latest, self._latest = self._latest, []
-        return ((entry.group, _unpack(entry.data)) for entry in latest if entry.position >= self.position)
+        return ((entry.group, _unpack(entry.data)) for entry in latest if entry.until > self.position)
 
     def has(self, group: str, offset: int) -> bool:
         """Whether the message at this offset of the messages topic is already in the group's state."""
@@ -159,7 +163,8 @@ class Journal:
 
     def _write(self, group: str, last: int, written: float, n_lines: int, erases: bool, data: bytes) -> None:
         offset = self._end + len(self._queue)
-        entry = Entry(JOURNAL_VERSION, offset, self.position, group, last, written, n_lines, erases, data)
+        step = self.position, self.until
+        entry = Entry(JOURNAL_VERSION, offset, *step, group, last, written, n_lines, erases, data)
         key = b"%b-%d" % (self._writer, offset)
         self._queue.append(Outgoing(self._topic, _encode(entry), key, self.partition))
         self._apply(key, entry)

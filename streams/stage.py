@@ -94,13 +94,14 @@ class Stage(ABC):
             log.info("reading %s %s; %d groups loaded in %.1f s", self.source, missing, n_groups, seconds)
 
     def unread(self, batch: Batch) -> Iterator[tuple[Journal, ConsumerRecord]]:
-        """The batch's records that lie ahead, in partitions that are still held."""
+        """Begin a step: the batch's records that lie ahead, in partitions that are still held."""
         for number, records in batch.records.items():
             if journal := self.journals.get(number):
+                journal.until = batch.positions[number]
                 yield from ((journal, record) for record in records if record.offset >= journal.position)
 
     def advance(self, batch: Batch) -> None:
-        """Note that all which follows from the batch is published."""
+        """End a step: all that follows from the batch is published."""
         lag = 0
         for number in batch.positions.keys() & self.journals.keys():
             journal = self.journals[number]
@@ -154,8 +155,7 @@ class Stage(ABC):
         states = [TopicPartition(self.connection.topic(self.STATE), number) for number in numbers]
         sources = [TopicPartition(self.source, number) for number in numbers]
         reader.assign(states)
-        ends = await reader.end_offsets(states + sources)
-        starts = await reader.beginning_offsets(states + sources)
+        ends = await reader.end_offsets(states)
         records: dict[TopicPartition, dict[bytes, tuple[int, bytes]]] = {state: {} for state in states}
         while any([await reader.position(state) < ends[state] for state in states]):
             for state, fetched in (await reader.getmany(timeout_ms=200)).items():
@@ -168,16 +168,11 @@ class Stage(ABC):
         for state, source in zip(states, sources, strict=True):
             journal = Journal(state.topic, state.partition, records.pop(state), await reader.position(state))
             journal.position = max(journal.position, await reader.committed(source) or 0)
-            if (
-                journal.position > ends[source]
-                and journal.position > (await reader.end_offsets([source]))[source]
-            ):
-                raise StateError(
-                    f"{state.topic} is ahead of {source.topic}, which has lost records or is new"
-                )
-            if 0 < journal.position < starts[source]:
-                log.warning(
-                    "%d records of %s [%d] expired unread", starts[source] - journal.position, *source
-                )
             journals.append(journal)
+        starts, ends = await reader.beginning_offsets(sources), await reader.end_offsets(sources)
+        for journal, source in zip(journals, sources, strict=True):
+            if journal.position > ends[source]:
+                raise StateError(f"{source.topic} is shorter than what has been read of it; use a new prefix")
+            if 0 < journal.position < (start := starts[source]):
+                log.warning("%d records of %s [%d] expired unread", start - journal.position, *source)
         return journals

@@ -8,9 +8,9 @@ import gc
 import logging
 import signal
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import aclosing, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import faust
 from aiokafka.errors import KafkaError
@@ -30,8 +30,10 @@ from unsnarl.threads import Narrator
 
 _COMMIT_SECONDS = 1
 _READY_SECONDS = 20
-"""A worker is not ready once Kafka has taken no commit from it for this long."""
-_STOP_SECONDS = 15
+"""A worker is not ready once it has gone this long without a fetch, or without a commit."""
+_STOP_SECONDS = 12
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +47,8 @@ class Worker:
         engine = Engine(settings, probe=metrics.Probe())
         self._turn = asyncio.Lock()
         """Held for a whole step. The models run on the event loop, one caller at a time."""
-        self._annotator = Annotator(
-            connection, idle_seconds, engine, Intake(connection, n_partitions, settings.tz)
-        )
+        intake = Intake(connection, n_partitions, settings.tz)
+        self._annotator = Annotator(connection, idle_seconds, engine, intake)
         self._describer = Describer(connection, idle_seconds, Narrator(engine.library), self._turn)
         self._annotator.check_models()
         self._describer.check_models()
@@ -56,8 +57,8 @@ class Worker:
         self._app.on_partitions_revoked.connect(self._hand_over)
         self._assigned: Collection[int] = ()
         self._step_done = asyncio.Event()
-        self._committed_at = -float("inf")
-        self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._committed_at = self._fetched_at = -float("inf")
+        self._ended: asyncio.Future[BaseException | None] = asyncio.get_running_loop().create_future()
         journals = self._annotator.journals
         metrics.GROUPS.set_function(lambda: sum(len(journal.groups) for journal in journals.values()))
         metrics.PARTITIONS.set_function(lambda: len(journals))
@@ -66,13 +67,13 @@ class Worker:
     def is_ready(self) -> bool:
         """Whether it is in the group, has its partitions loaded and hears from Kafka."""
         loaded = set(self._assigned) == set(self._annotator.journals)
-        recent = time.monotonic() - self._committed_at < _READY_SECONDS
+        recent = time.monotonic() - min(self._committed_at, self._fetched_at) < _READY_SECONDS
         return loaded and recent and not self._app.rebalancing and not self._ended.done()
 
     def stop(self, error: BaseException | None = None) -> None:
         """Make `run` finish the step in hand, then return, or raise the error."""
         if not self._ended.done():
-            self._ended.set_exception(error) if error else self._ended.set_result(None)
+            self._ended.set_result(error)
 
     async def run(self) -> None:
         """Work until `stop`."""
@@ -81,37 +82,39 @@ class Worker:
         for task in tasks:
             task.add_done_callback(lambda task: None if task.cancelled() else self.stop(task.exception()))
         async with aclosing(self._annotator.sender), aclosing(self._describer.sender):
-            try:
-                await self._ended
-            finally:
-                await self._hand_over()
-                for task in tasks:
-                    task.cancel()
-                await asyncio.wait(tasks)
+            error = await self._ended
+            await self._hand_over()
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        if error:
+            raise error
 
     async def _agent(self, batches: faust.StreamT[Batch]) -> None:
         async for batch in batches:
-            async with self._turn:
-                try:
-                    if not self._ended.done():
-                        async with self._annotator.recovering():
-                            await self._annotator.step(batch)
-                except Exception as error:
-                    # Faust would restart the agent, over state that is ahead of the journal.
-                    self.stop(error)
+            await self._in_turn(self._annotator.step, batch)
             self._step_done.set()
 
     async def _ready_for(self, assigned: Collection[int]) -> Positions:
         """Where to fetch from, once the previous batch is through. So a backlog stays in Kafka."""
         # Faust drops a batch that a rebalance overtakes, and then no step comes.
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._step_done.wait(), 1)
-        async with self._turn, self._annotator.recovering():
-            self._step_done.clear()
-            self._assigned = assigned
-            if not self._ended.done():
-                await self._annotator.own(assigned)
+            async with asyncio.timeout(1):
+                await self._step_done.wait()
+        self._step_done.clear()
+        self._assigned = assigned
+        await self._in_turn(self._annotator.own, assigned)
+        self._fetched_at = time.monotonic()
         return self._annotator.positions
+
+    async def _in_turn(self, work: Callable[[T], Awaitable[None]], argument: T) -> None:
+        """An error ends the worker: Faust would restart the agent with state ahead of the journal."""
+        try:
+            async with self._turn, self._annotator.recovering():
+                if not self._ended.done():
+                    await work(argument)
+        except Exception as error:
+            self.stop(error)
 
     async def _keep_committing(self) -> None:
         while True:
@@ -142,9 +145,8 @@ def run_worker(
     """Create the missing topics, and work until SIGTERM or SIGINT."""
 
     async def main() -> None:
-        worker = Worker(
-            connection, await ensure_topics(connection, CONFIGS, partitions), settings, idle_seconds
-        )
+        n_partitions = await ensure_topics(connection, CONFIGS, partitions)
+        worker = Worker(connection, n_partitions, settings, idle_seconds)
         # The models and libraries stay for good, and a collection that walks them stalls a step.
         gc.freeze()
         for number in (signal.SIGTERM, signal.SIGINT):

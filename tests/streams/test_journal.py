@@ -66,15 +66,16 @@ def test_only_the_last_step_is_unpublished_and_not_once_it_is_committed():
     partition = Partition()
     journal = partition.load()
     journal.append("g", [(0, b"a")], False)
-    journal.position = 1
+    journal.position, journal.until = 1, 3
     journal.append("g", [(1, b"b")], False)
     journal.append("h", [(2, b"c")], False)
     partition.write(journal)
 
     assert list(partition.load().unpublished()) == [("g", [(1, b"b")]), ("h", [(2, b"c")])]
-    committed = partition.load()
-    committed.position = 3
-    assert list(committed.unpublished()) == []
+    for committed, n_entries in ((2, 2), (3, 0)):
+        successor = partition.load()
+        successor.position = committed
+        assert len(list(successor.unpublished())) == n_entries
 
 
 def test_a_removal_stays_due_through_a_crash():

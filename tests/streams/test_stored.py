@@ -10,14 +10,16 @@ import tempfile
 import uuid
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from tests.streams.chat import chat
 from tests.streams.checks import assert_threads_follow
 from tests.streams.rig import Rig
 from tests.streams.workers import wait_until
-from unsnarl.schema import Message
+from unsnarl.schema import Message, parse_message, to_json
 from unsnarl.streams.client import decode_event
+from unsnarl.streams.journal import JOURNAL_VERSION
 from unsnarl.streams.topics import ANNOTATED, CONFIGS, STATE, THREAD_STATE, Outgoing
 
 MESSAGES_STORED = list(chat(24, n_groups=1, changes=False))
@@ -38,10 +40,10 @@ def test_a_worker_resumes_from_stored_topics(broker, prefix, tmp_path, fixture):
                     [Outgoing(rig.connection.topic(topic), value, key.encode(), 0, None, headers)]
                 )
             )
-        stored = rig.events(len(MESSAGES_STORED))
+        stored = rig.events(24)
 
         # One id from the snapshot and one from the journal after it, each repeated and each replied to.
-        old = [MESSAGES_STORED[3], MESSAGES_STORED[-1]]
+        old = [parse_message(to_json(event)) for event in (stored[3], stored[-1])]
         rig.publish(old)
         rig.publish(
             Message(group=each.group, id=f"re-{each.id}", sender="zoe", text="hm", reply_to=each.id)
@@ -55,6 +57,16 @@ def test_a_worker_resumes_from_stored_topics(broker, prefix, tmp_path, fixture):
         assert [decode_event(each.value) for each in rig.records(ANNOTATED)[-4:-2]] == [stored[3], stored[-1]]
         assert worker.metric("unsnarl_events_total") == 4
         assert_threads_follow(rig)
+
+
+def test_state_from_a_later_release_stops_the_worker_before_it_touches_anything(rig):
+    rig.send(msgspec.msgpack.encode([JOURNAL_VERSION + 1]), b"key", 0, STATE)
+    rig.publish(MESSAGES_STORED)
+    worker = rig.start()
+    assert worker.wait() == 1
+    assert worker.log.endswith("from a later release; upgrade unsnarl\n")
+    assert "Traceback" not in worker.log
+    assert rig.all_records(ANNOTATED) == []
 
 
 def record(broker, path):

@@ -1,5 +1,7 @@
 """The commands that talk to Kafka: `worker`, `publish` and `tail`."""
 
+import logging
+import signal
 import sys
 from collections.abc import Callable
 from datetime import datetime
@@ -63,6 +65,8 @@ def worker(
     idle_days: float,
 ) -> None:
     """Annotate the messages on Kafka, and describe their threads."""
+    # Until the worker takes this signal over, it has nothing in hand.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     connection = connect(broker, prefix)
     with needs_extra("kafka"):
         from unsnarl.streams.worker import run_worker
@@ -77,6 +81,8 @@ def publish(source: "Source", broker: str, prefix: str) -> None:
     """Send the messages of FILE to Kafka."""
     import asyncio
 
+    # A topic that was made a moment ago takes a retry or two, which is nothing to warn of.
+    logging.getLogger("aiokafka").setLevel(logging.ERROR)
     count = asyncio.run(_publish(connect(broker, prefix), source))
     click.echo(f"unsnarl: sent {count:,} to {prefix}.messages", err=True)
 
