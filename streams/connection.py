@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -85,22 +85,30 @@ class Connection:
 
 @asynccontextmanager
 async def started(client: Any) -> AsyncIterator[Any]:
-    """Run an aiokafka client. Unlike its own `async with`, this ends even when the broker is away."""
+    """Run an aiokafka client for the length of the block."""
     try:
         await client.start()
         yield client
     finally:
-        with suppress(KafkaError, TimeoutError):
-            await asyncio.wait_for(client.stop(), _CLOSE_SECONDS)
+        await close(client)
+
+
+async def close(client: Any) -> None:
+    """Stop an aiokafka client, which in an outage may hang, or raise a cancellation that is not ours."""
+    stopping = asyncio.wait_for(client.stop(), _CLOSE_SECONDS)
+    await asyncio.gather(stopping, return_exceptions=True)
 
 
 def quieten_logs() -> None:
-    """Let each kind of line from aiokafka through twice a minute: in an outage it sends dozens a second."""
+    """Let each kind of warning about Kafka through twice a minute: an outage brings dozens a second."""
     shown: dict[tuple[str, int], float] = {}
 
     def is_new(line: logging.LogRecord) -> bool:
         place = line.pathname, line.lineno
-        if line.name.startswith("aiokafka") and time.monotonic() < shown.get(place, 0):
+        about_kafka = line.name.startswith(("aiokafka", "faust", "unsnarl.streams"))
+        if line.levelno < logging.WARNING or not about_kafka:
+            return True
+        if time.monotonic() < shown.get(place, 0):
             return False
         shown[place] = time.monotonic() + 30
         return True

@@ -20,7 +20,7 @@ from aiokafka.errors import IllegalStateError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
-from unsnarl.streams.connection import Connection
+from unsnarl.streams.connection import Connection, close
 from unsnarl.streams.fetching import Positions, fetch
 from unsnarl.streams.topics import MESSAGES
 
@@ -92,6 +92,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
         app = cast(BatchApp, self.app)
         strategy = [RoundRobinPartitionAssignor]
         return app.connection.consumer(group_id=app.conf.id, partition_assignment_strategy=strategy)
+
+    async def on_thread_stop(self) -> None:
+        await self.method_queue.stop()
+        if self._consumer:
+            await close(self._consumer)
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust's check for stalls goes by its own acks."""

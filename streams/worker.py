@@ -80,7 +80,9 @@ class Worker:
         jobs = (self._app.serve(), self._describer.run(lambda: self._assigned), self._keep_committing())
         tasks = [asyncio.create_task(job) for job in jobs]
         for task in tasks:
-            task.add_done_callback(lambda task: None if task.cancelled() else self.stop(task.exception()))
+            task.add_done_callback(
+                lambda task: self.stop(RuntimeError("cancelled") if task.cancelled() else task.exception())
+            )
         async with aclosing(self._annotator.sender), aclosing(self._describer.sender):
             error = await self._ended
             await self._hand_over()
