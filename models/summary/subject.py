@@ -71,8 +71,10 @@ def title(passage: Passage, weights: Mapping[str, float]) -> str:
     phrase = re.sub(r"([?？])[?？!！]+", r"\1", phrase)
     if width(phrase) > TITLE_WIDTH:
         phrase = gist(shorten(phrase, TITLE_WIDTH)) + "…"
-    # A command or a product keeps its own spelling.
-    return phrase[:1].upper() + phrase[1:] if is_filler(normalise(phrase.partition(" ")[0])) else phrase
+    # A command or a file keeps its own spelling, and so do those who write without capitals.
+    first = phrase.partition(" ")[0]
+    is_word = is_filler(normalise(first)) or (first.isalpha() and passage[0].text[0].isupper())
+    return phrase[:1].upper() + phrase[1:] if is_word and first.islower() else phrase
 
 
 def _unbroken(passage: Passage) -> list[Passage]:
@@ -98,6 +100,7 @@ def _phrases(passages: Sequence[Passage], weights: Mapping[str, float]) -> dict[
     """The pairs of terms that stand together more than once, and more often than apart."""
     clauses = [clause for passage in passages for clause in passage if clause.terms]
     counts = Counter([term for clause in clauses for term in clause.terms])
+    # A single character next to a word is mostly a particle or a verb, not a part of it.
     pairs = Counter(
         (first, second)
         for clause in clauses

@@ -2,23 +2,27 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from unsnarl.models.summary.excerpts import Excerpts
 from unsnarl.models.summary.passages import terms_of
+from unsnarl.schema import Event
 from unsnarl.threads.history import name_of
 from unsnarl.threads.reading import Reading
 from unsnarl.threads.status import says_solved
 from unsnarl.threads.story import Point, Role
 
+# Shares of the best message's salience. A lead below its share only broke the ice.
 _WEAK_POINT = 0.25
 _WEAK_LEAD = 0.3
-"""Both are shares of the best message's salience. A lead below its share only broke the ice."""
+
+# What changes a message's salience: coming last, a sender already quoted, answering a question, being one.
 _LATE_PENALTY = 0.3
 _SAME_VOICE_SHARE = 0.7
 _ANSWER_FACTOR = 1.25
 _QUESTION_SHARE = 0.75
-_NEAR = 3
+
+_NEAR_LINES = 3
 _EARLY_REPLIES = 20
 _LINK_GAIN = 8.0
 _SIGN_FACTOR = 1.4
@@ -49,6 +53,7 @@ class _Choice:
         self.points: dict[int, Point] = {}
         self._reading = reading
         self._lines = reading.lines
+        self._indexes = {reading.lines[index].id: index for index in reading.quotable}
         self._limit = limit
         self._excerpts = Excerpts(reading.passages, reading.weights)
         self._questions = {event.id for event in self._lines if event.act == "question"}
@@ -56,32 +61,31 @@ class _Choice:
 
     def follow_the_structure(self) -> None:
         """Take the message that raises the subject and, if it asks, the answer and the outcome."""
-        status, question, replies, outcome = self._reading.standing
-        places = {self._lines[index].id: index for index in self._reading.quotable}
-        lead = self._reading.lead if self._reading.lead in places.values() else None
-        asked = places.get(question.id) if question else None
-        if asked is not None and lead is not None and abs(asked - lead) <= _NEAR:
+        standing = self._reading.standing
+        lead = self._reading.lead if self._reading.lead in self._reading.quotable else None
+        asked = self._index(standing.question)
+        if asked is not None and lead is not None and abs(asked - lead) <= _NEAR_LINES:
             # The trouble is often in one message, and "any ideas?" in the next.
             asked = lead if self._lines[lead].sender == self._lines[asked].sender else asked
-        if lead is not None and lead != asked and self._salience(lead) >= _WEAK_LEAD * self._top:
+        if lead is not None and self._salience(lead) < _WEAK_LEAD * self._top:
+            lead = None
+        if lead is not None and lead != asked:
             self._take(lead, "said")
-        if asked is None or (
-            status == "answered" and (asked != lead or self._salience(asked) < _WEAK_LEAD * self._top)
-        ):
-            return
-        self._take(asked, "asked")
-        last = places.get(outcome.id) if outcome else None
-        between = range(asked + 1, last or len(self._lines))
-        early = [places[event.id] for event in replies if places.get(event.id, -1) in between][
-            :_EARLY_REPLIES
-        ]
+        # A question in passing, once answered, is not what the thread is about.
+        if asked is not None and (asked == lead or standing.status != "answered"):
+            self._take(asked, "asked")
+            self._take_answer(asked, self._index(standing.outcome))
+
+    def _take_answer(self, asked: int, outcome: int | None) -> None:
+        between = range(asked + 1, outcome or len(self._lines))
+        replies = (self._index(event) for event in self._reading.standing.replies)
+        early = islice((index for index in replies if index and index in between), _EARLY_REPLIES)
         merits = {index: self._merit(index, asked) / (1 + place / 6) for place, index in enumerate(early)}
         if any(merits.values()):
             self._take(max(merits, key=merits.__getitem__), "answer")
-        if last is not None and (
-            says_solved(self._lines[last]) or len(terms_of(self._reading.passages[last])) > 1
-        ):
-            self._take(last, "outcome")
+        # Bare thanks add nothing to the status.
+        if outcome and (says_solved(self._lines[outcome]) or len(self._terms(outcome)) > 1):
+            self._take(outcome, "outcome")
 
     def take_best(self, indexes: Sequence[int], floor: float) -> bool:
         """Take the most salient of these lines, if there is room and it is above that share of the best."""
@@ -105,6 +109,12 @@ class _Choice:
             text = self._excerpts.take(index, whole=role != "said" or index == self._reading.lead)
             self.points[index] = Point(text, event.sender or "", name_of(event), (event.id or "",), role)
 
+    def _index(self, event: Event | None) -> int | None:
+        return self._indexes.get(event.id) if event else None
+
+    def _terms(self, index: int) -> set[str]:
+        return terms_of(self._reading.passages[index])
+
     def _salience(self, index: int) -> float:
         share = 1 - _LATE_PENALTY * index / len(self._lines)
         if any(point.sender == self._lines[index].sender for point in self.points.values()):
@@ -120,7 +130,7 @@ class _Choice:
             return 0.0
         signs = (
             event.parent == self._lines[asked].id,
-            not terms_of(self._reading.passages[index]).isdisjoint(terms_of(self._reading.passages[asked])),
+            not self._terms(index).isdisjoint(self._terms(asked)),
             outcome is not None and outcome.parent == event.id,
         )
         substance = self._excerpts.gain(index) + (_LINK_GAIN if "://" in (event.text or "") else 0.1)

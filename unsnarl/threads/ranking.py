@@ -3,7 +3,7 @@
 import heapq
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,12 +15,15 @@ from unsnarl.threads.status import status_of
 
 MAX_POINTS = 60
 
+_MIN_SHORTLIST = 12
 _SAMPLED_MESSAGES = 8
 _SAMPLED_CHARS = 200
 _FULL_MESSAGE = 30.0
 """The weight of terms at which a message counts as saying something in full."""
 _SMALL_TALK = 0.2
+"""A thread whose messages are on average less full than this."""
 _POINTS_A_QUESTION = 14
+"""A digest keeps a place for one unanswered question in so many points."""
 _MIN_QUESTION_BYTES = 40
 _LARGE_THREAD_SHARE = 0.3
 _STATUS_SHARE = {"resolved": 1.3, "answered": 1.15, "unanswered": 1.3, "chat": 1.0}
@@ -63,40 +66,42 @@ def pick(spoken: Sequence[Event], starts: Sequence[int], reader: Reader, limit: 
     that one loud hour does not crowd out the rest of the day.
     """
     budget = points_for_digest(len(spoken))
-    parts: dict[int, list[list[Event]]] = {}
-    unplaced = {thread: events for (_, thread), events in by_thread(spoken).items()}
-    for place, event in enumerate(spoken):
-        if events := unplaced.pop(event.thread or "", None):
-            parts.setdefault(bisect_right(starts, place), []).append(events)
-    # Reading words is the cost, so only the larger threads of each part are read.
-    shortlist = max(budget // len(parts), 12 // len(parts), 2)
-    listed = {
-        events[0].thread: (events, part)
-        for part, threads in parts.items()
-        for events in heapq.nlargest(shortlist, threads, key=_bulk)
-    }
-    # Questions that still wait are small threads, but a reader can act on them. Each is a part of its own.
-    waiting = (e for threads in reversed(parts.values()) for e in reversed(threads) if _is_waiting(e))
-    for place, events in enumerate(islice(waiting, min(budget, 3 * (limit or budget)) // _POINTS_A_QUESTION)):
-        listed[events[0].thread] = (events, -1 - place)
-    ranked = sorted(
-        (
-            _candidate(events, part, reader, budget * len(events) / len(spoken))
-            for events, part in listed.values()
-        ),
-        key=lambda candidate: candidate[:2],
-        reverse=True,
+    questions = min(budget, 3 * (limit or budget)) // _POINTS_A_QUESTION
+    candidates = (
+        _candidate(events, part, reader, budget * len(events) / len(spoken))
+        for events, part in _shortlist(spoken, starts, max(budget, _MIN_SHORTLIST), questions)
     )
+    ranked = sorted(candidates, key=lambda candidate: (candidate.substantial, candidate.score), reverse=True)
     leaders = {candidate.part: candidate for candidate in reversed(ranked) if candidate.substantial}
+    leaders_first = sorted(ranked, key=lambda candidate: leaders.get(candidate.part) is not candidate)
     granted: dict[str, int] = {}
-    for candidate in sorted(ranked, key=lambda candidate: leaders.get(candidate.part) is not candidate)[
-        :limit
-    ]:
+    for candidate in leaders_first[:limit]:
         if budget > 0:
             # Not cut down to one, which would be a question without its answer.
             granted[candidate.thread] = min(candidate.points, max(budget, 2))
             budget -= candidate.points
     return [Pick(c.thread, granted[c.thread]) for c in ranked if c.thread in granted]
+
+
+def _shortlist(
+    spoken: Sequence[Event], starts: Sequence[int], size: int, questions: int
+) -> Iterable[tuple[list[Event], int]]:
+    """The threads that are worth the cost of reading, each with its part: the larger ones of each part."""
+    parts: dict[int, list[list[Event]]] = {}
+    unplaced = {thread: events for (_, thread), events in by_thread(spoken).items()}
+    for place, event in enumerate(spoken):
+        if events := unplaced.pop(event.thread or "", None):
+            parts.setdefault(bisect_right(starts, place), []).append(events)
+    listed = {
+        events[0].thread: (events, part)
+        for part, threads in parts.items()
+        for events in heapq.nlargest(size // len(parts), threads, key=_bulk)
+    }
+    # Questions that still wait are small threads, but a reader can act on them. Each is a part of its own.
+    latest_first = (events for threads in reversed(parts.values()) for events in reversed(threads))
+    for place, events in enumerate(islice(filter(_is_waiting, latest_first), questions)):
+        listed[events[0].thread] = (events, -1 - place)
+    return listed.values()
 
 
 def _is_waiting(events: Sequence[Event]) -> bool:
