@@ -22,7 +22,8 @@ from msgspec.structs import replace
 
 from unsnarl.engine import Engine
 from unsnarl.exports import Source
-from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line, html_line
+from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line
+from unsnarl.plugin.adapters.quoting import html_line
 from unsnarl.plugin.options import DAY, BotOptions
 from unsnarl.plugin.service import serve
 from unsnarl.plugin.store.database import open_store

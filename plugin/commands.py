@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from unsnarl.errors import InputError
-from unsnarl.plugin.adapters.base import INVISIBLE
+from unsnarl.plugin.adapters.quoting import INVISIBLE
 from unsnarl.settings import parse_zone
 
 Name = Literal[

@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
-from unsnarl.plugin.adapters.base import Adapter, Address, Line, TryAgainError, UnconfirmedError
+from unsnarl.plugin.adapters.base import Adapter, Address, Line
+from unsnarl.plugin.adapters.errors import TryAgainError, UnconfirmedError
 from unsnarl.plugin.layout import Answer, split
 from unsnarl.plugin.limits import Allowance, Backoff
 

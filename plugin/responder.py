@@ -11,7 +11,8 @@ from functools import partial
 from typing import NamedTuple
 
 from unsnarl.errors import InputError
-from unsnarl.plugin.adapters.base import Adapter, Address, PlatformError, RefusedError
+from unsnarl.plugin.adapters.base import Adapter, Address
+from unsnarl.plugin.adapters.errors import PlatformError, RefusedError
 from unsnarl.plugin.commands import ME, OFF, Command, parse_time
 from unsnarl.plugin.desk import Desk
 from unsnarl.plugin.layout import Answer
@@ -95,7 +96,7 @@ class Responder:
                 await say(here, voice.answer("failed"))
 
     async def send_digest(self, appointment: Appointment) -> None:
-        """Send what is left of a digest. If the platform stays away, the digest stays due."""
+        """Send what is left of a digest. While the platform or all its content is away, it stays due."""
         chat, _, since, due, sent = appointment
         voice, group = self._voice(chat), History(self._db, chat).group
         try:
@@ -105,6 +106,8 @@ class Responder:
                 *(chat, voice, self._schedule.zone(chat), due),
                 lambda views: views.summary(Stretch(since=since, until=due), "digest"),
             )
+            if behind and not answer:
+                return
             progress = partial(self._schedule.note_progress, appointment)
             key = f"digest {due}"
             await self._outlet.say(Address(chat=group), answer + behind, key, skip=sent, progress=progress)

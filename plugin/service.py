@@ -10,7 +10,8 @@ from pathlib import Path
 
 from unsnarl.errors import needs_extra
 from unsnarl.models.library import Library
-from unsnarl.plugin.adapters.base import Adapter, TryAgainError
+from unsnarl.plugin.adapters.base import Adapter
+from unsnarl.plugin.adapters.errors import TryAgainError
 from unsnarl.plugin.backends import Backend
 from unsnarl.plugin.bot import Bot
 from unsnarl.plugin.desk import Desk
@@ -100,13 +101,14 @@ async def _listen(adapter: Adapter, bot: Bot) -> None:
 
 async def _send_digests(schedule: Schedule, responder: Responder, clock: Clock) -> None:
     sending: dict[int, asyncio.Task[None]] = {}
+    # A digest that fell due while the bot was down should hold what the platform is about to replay.
+    await asyncio.sleep(10 * TICK)
     async with asyncio.TaskGroup() as group:
         while True:
             await asyncio.sleep(TICK)
             sending = {chat: task for chat, task in sending.items() if not task.done()}
-            for appointment in schedule.due(clock()):
-                if appointment.chat not in sending:
-                    sending[appointment.chat] = group.create_task(responder.send_digest(appointment))
+            for appointment in schedule.due(clock(), busy=sending):
+                sending[appointment.chat] = group.create_task(responder.send_digest(appointment))
 
 
 async def _expire(journal: Journal, backend: Backend, retention: float, clock: Clock) -> None:

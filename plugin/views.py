@@ -17,7 +17,7 @@ from unsnarl.plugin.scopes import Chosen, resolve
 from unsnarl.plugin.store.history import History, Stretch, Thread
 from unsnarl.plugin.store.rows import moment
 from unsnarl.schema import Event, Message
-from unsnarl.threads import Narrator, Story, by_thread, open_question
+from unsnarl.threads import Narrator, Scope, Story, by_thread, open_question
 from unsnarl.threads.history import is_spoken, name_of
 from unsnarl.threads.wording import clock, period, say
 
@@ -74,6 +74,8 @@ class Views:
     def summary(self, stretch: Stretch, heading: str) -> Answer:
         """The main threads of a stretch with their points. Empty if no person wrote anything in it."""
         count, first, last = extent = self.history.extent(stretch)
+        if not count:
+            return []
         threads = self.history.largest(stretch, extent, LISTED)
         events, inside = self.history.read(threads, stretch)
         if not (digest := self.narrator.digest(events, Chosen(ids=inside), LISTED)):
@@ -81,11 +83,21 @@ class Views:
         times = period(moment(first), moment(last), self.zone)
         answer = self.voice.answer(heading, messages=self._say("messages", count), period=times)
         known = {thread.thread: thread for thread in threads}
-        for story in digest.stories:
+        stories = [*digest.stories, *self._left_out(digest.stories, events, Chosen(ids=inside))]
+        # Small talk has no keywords, and is shown only if there was nothing else.
+        for story in [story for story in stories if story.record.keywords] or stories[:1]:
             by_id = {event.id: event for event in story.events}
             points = [self._linked(f"• {point.line}", by_id[point.sources[0]]) for point in story.points]
             answer.append([Line(self._heading(known[story.record.thread], story).text), *points])
         return answer
+
+    def _left_out(self, told: Sequence[Story], events: Sequence[Event], scope: Scope) -> list[Story]:
+        """The digest of a short stretch has few points, but in a chat there is room for each real subject."""
+        shown = {story.record.thread for story in told}
+        others = [messages for (_, thread), messages in by_thread(events).items() if thread not in shown]
+        others.sort(key=len, reverse=True)
+        digests = (self.narrator.digest(messages, scope) for messages in others[: LISTED - len(told)])
+        return [story for digest in digests if digest for story in digest.stories]
 
     def _last_day(self) -> Stretch:
         """The day up to the latest message, so that a quiet chat has something to show too."""
@@ -154,8 +166,7 @@ class Views:
         lines = []
         for event in self.history.search(words, LISTED):
             thread = self.history.thread_of(event.id or "")
-            place = (event.text or "").lower().find(words.split()[0].lower())
-            start = place - _QUOTE_WIDTH // 8 if place > _QUOTE_WIDTH // 3 else 0
+            start = _start_of_quote((event.text or "").lower(), words.split()[0].lower())
             lines.append(self._quote(event, _QUOTE_WIDTH, f"#{thread.number} " if thread else "", start))
         return self._listing("found", lines, "nothing")
 
@@ -202,3 +213,12 @@ class Views:
     def _names(self) -> dict[str, list[str]]:
         """The names of recent speakers, to keep them out of titles."""
         return {self.history.group: [name_of(event) for event in self.history.latest(200)]}
+
+
+def _start_of_quote(text: str, word: str) -> int:
+    """0, or shortly before the word if a quotation from the beginning would end before it."""
+    if word in shorten(text, _QUOTE_WIDTH):
+        return 0
+    place = max(text.find(word), 0)
+    start = max(place - _QUOTE_WIDTH // 8, 0)
+    return text.find(" ", start, place) + 1 or start

@@ -1,37 +1,11 @@
 """What a platform must provide, and what it may hand to the bot."""
 
-import html
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from unsnarl.errors import UnsnarlError
 from unsnarl.schema import Message
-
-INVISIBLE = "\u200b"
-"""Put inside a name, it keeps clients from taking the name for a mention."""
-LINK_LABEL = "↗"
-
-
-class PlatformError(UnsnarlError):
-    """A call to the platform failed. The text names the cause and holds no chat."""
-
-
-class TryAgainError(PlatformError):
-    """The platform is away or asks for a pause, and repeating the call cannot say anything twice."""
-
-    def __init__(self, cause: str, *, after: float = 0) -> None:
-        super().__init__(cause)
-        self.after = after
-
-
-class UnconfirmedError(PlatformError):
-    """No answer came, but the message may have arrived, so it must not be repeated."""
-
-
-class RefusedError(PlatformError):
-    """The platform will not do it: the bot is muted, blocked or no longer a member."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,14 +110,3 @@ class Adapter(ABC):
     def compose(self, lines: Sequence[Line]) -> str:
         """The markup of one message."""
         return ("\n" if self.limits.multiline else " | ").join(map(self.markup, lines))
-
-
-def without_mentions(text: str) -> str:
-    """Break every `@name`."""
-    return text.replace("@", "@" + INVISIBLE)
-
-
-def html_line(line: Line) -> str:
-    """A line for the platforms that take HTML."""
-    link = f' <a href="{html.escape(line.url)}">{LINK_LABEL}</a>' if line.url else ""
-    return html.escape(without_mentions(line.text), quote=False) + link

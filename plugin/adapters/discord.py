@@ -13,18 +13,9 @@ from discord.http import Route
 
 from unsnarl.errors import InputError
 from unsnarl.exports.markup import file_placeholder, placeholder
-from unsnarl.plugin.adapters.base import (
-    LINK_LABEL,
-    Adapter,
-    Address,
-    Inbox,
-    Incoming,
-    Limits,
-    Line,
-    RefusedError,
-    TryAgainError,
-    without_mentions,
-)
+from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line
+from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError
+from unsnarl.plugin.adapters.quoting import LINK_LABEL, without_mentions
 from unsnarl.schema import Message
 
 log = logging.getLogger(__name__)

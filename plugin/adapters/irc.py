@@ -13,17 +13,9 @@ import pydle
 
 from unsnarl.errors import InputError
 from unsnarl.exports.markup import irc_text
-from unsnarl.plugin.adapters.base import (
-    INVISIBLE,
-    Adapter,
-    Address,
-    Inbox,
-    Incoming,
-    Limits,
-    Line,
-    TryAgainError,
-    UnconfirmedError,
-)
+from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line
+from unsnarl.plugin.adapters.errors import TryAgainError, UnconfirmedError
+from unsnarl.plugin.adapters.quoting import INVISIBLE
 from unsnarl.schema import Message
 
 log = logging.getLogger(__name__)
@@ -40,7 +32,7 @@ class IrcAdapter(Adapter):
 
     prefix = "!"
     # Of a line's 512 bytes, the server needs the rest for the sender's mask and the channel.
-    limits = Limits(size=350, burst=5, interval=1, per_chat=False, multiline=False, page=2400)
+    limits = Limits(size=340, burst=5, interval=1, per_chat=False, multiline=False, page=2400)
 
     def __init__(
         self, server: str, port: int, nick: str, channels: Sequence[str], *, tls: bool, password: str | None
@@ -59,17 +51,21 @@ class IrcAdapter(Adapter):
             "tls_verify": True,
         }
         self._client: _Client | None = None
+        self._has_connected = False
 
     async def listen(self, inbox: Inbox) -> None:
         self._client = client = _Client(self._nick, inbox, self._channels)
         try:
             await client.connect(**self._address)
+            self._has_connected = True
             while not client.closed.is_set():
                 try:
                     await asyncio.wait_for(client.closed.wait(), _REJOIN_EVERY)
                 except TimeoutError:
                     await client.join_all()
         except ssl.SSLError as error:
+            if self._has_connected:
+                raise TryAgainError(f"TLS to {self.name} failed ({error.reason})") from None
             advice = "check the server's name and port, or use --no-tls on a network that you trust"
             raise InputError(f"TLS to {self.name} failed ({error.reason}); {advice}") from None
         except OSError as error:
@@ -135,6 +131,7 @@ class _Client(pydle.Client):  # type: ignore[misc]
         """By nick: the account, or the nick that they came with, so that an opt-out follows a rename."""
 
     def nick_of(self, sender: str) -> str:
+        """The nick that last spoke as the sender."""
         return next((nick for nick, known in reversed(self._senders.items()) if known == sender), sender)
 
     async def join_all(self) -> None:
@@ -189,18 +186,21 @@ class _Client(pydle.Client):  # type: ignore[misc]
         if not (private or self.in_channel(target)):
             return
         key = self.normalize(nick)
-        if account := _tag(tags, "account"):
-            self._senders[key] = self.normalize(account)
+        known = self._senders.pop(key, key)
+        self._senders[key] = self.normalize(_tag(tags, "account") or known)
         heard = Message(
             group=nick if private else self.normalize(target),
             id=_tag(tags, "msgid") or uuid.uuid4().hex[:16],
-            sender=self._senders.get(key, key),
+            sender=self._senders[key],
             sender_name=nick,
             text=irc_text(text),
             reply_to=_tag(tags, "+reply") or _tag(tags, "+draft/reply"),
             bot="bot" in tags or message.command == "NOTICE",
         )
-        self._inbox.receive(Incoming(heard, private=private))
+        try:
+            self._inbox.receive(Incoming(heard, private=private))
+        except Exception as error:
+            log.error("could not store a message: %s", type(error).__name__)
 
     on_raw_notice = on_raw_privmsg
 

@@ -11,18 +11,9 @@ import nio
 
 from unsnarl.errors import InputError
 from unsnarl.exports.markup import matrix_content
-from unsnarl.plugin.adapters.base import (
-    Adapter,
-    Address,
-    Inbox,
-    Incoming,
-    Limits,
-    Line,
-    RefusedError,
-    TryAgainError,
-    html_line,
-    without_mentions,
-)
+from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line
+from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError
+from unsnarl.plugin.adapters.quoting import html_line, without_mentions
 from unsnarl.schema import Message
 
 log = logging.getLogger(__name__)
@@ -62,12 +53,19 @@ class MatrixAdapter(Adapter):
                 since = client.next_batch = inbox.recall("since")
                 news = await _call(client.sync(0 if first else 30_000, _FILTER, full_state=first or None))
                 self._inbox, first = inbox, False
-                for room_id in news.rooms.invite:
+                for room_id, invitation in news.rooms.invite.items():
+                    if any(
+                        getattr(event, "content", {}).get("is_direct") for event in invitation.invite_state
+                    ):
+                        inbox.remember(f"is direct {room_id}", "yes")
                     await self._join(room_id)
                 for room_id, room in news.rooms.join.items():
                     await self._read(inbox, room_id, room.timeline, since)
                 inbox.remember("since", news.next_batch)
         except RefusedError as error:
+            # A proxy may answer anything while the server restarts; only a dead token is final.
+            if self._inbox and "M_UNKNOWN_TOKEN" not in str(error):
+                raise TryAgainError(f"the homeserver answered {error}") from None
             advice = "check --homeserver and UNSNARL_MATRIX_TOKEN"
             raise InputError(f"{client.homeserver} refused the bot ({error}); {advice}") from None
         finally:
@@ -139,12 +137,12 @@ class MatrixAdapter(Adapter):
             log.warning("%s is encrypted, so the bot cannot read it", room.room_id)
         if not sender or sender == self._client.user_id or not isinstance(content, dict):
             return None
-        private = inbox.recall(f"direct {sender}") == room.room_id
+        private = len(room.users) <= 2 and bool(inbox.recall(f"is direct {room.room_id}"))
         time = datetime.fromtimestamp(min(max(event["origin_server_ts"] / 1000, 0), 1 << 33), UTC)
         if kind == "m.room.redaction" and isinstance(
             target := event.get("redacts", content.get("redacts")), str
         ):
-            return Incoming(Message(kind="delete", group=room.room_id, id=target, time=time), private)
+            return Incoming(Message(kind="delete", group=room.room_id, id=target, time=time))
         if kind != "m.room.message" or not content:
             return None
         said = matrix_content(content)
@@ -179,6 +177,7 @@ class MatrixAdapter(Adapter):
             )
         )
         inbox.remember(f"direct {person}", created.room_id)
+        inbox.remember(f"is direct {created.room_id}", "yes")
         return str(created.room_id)
 
 

@@ -10,17 +10,8 @@ from nonebot.adapters.onebot import v11
 from nonebot.exception import ApiNotAvailable
 
 from unsnarl.exports.markup import placeholder
-from unsnarl.plugin.adapters.base import (
-    Adapter,
-    Address,
-    Inbox,
-    Incoming,
-    Limits,
-    Line,
-    RefusedError,
-    TryAgainError,
-    UnconfirmedError,
-)
+from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line
+from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError, UnconfirmedError
 from unsnarl.schema import Message
 
 _MEDIA = {"image": "图片", "record": "语音", "video": "视频", "file": "文件", "mface": "表情", "face": "表情"}

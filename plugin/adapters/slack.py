@@ -18,20 +18,9 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from unsnarl.errors import InputError
 from unsnarl.exports.markup import file_placeholder, slack_text
-from unsnarl.plugin.adapters.base import (
-    LINK_LABEL,
-    Adapter,
-    Address,
-    Inbox,
-    Incoming,
-    Limits,
-    Line,
-    PlatformError,
-    RefusedError,
-    TryAgainError,
-    UnconfirmedError,
-    without_mentions,
-)
+from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line
+from unsnarl.plugin.adapters.errors import PlatformError, RefusedError, TryAgainError, UnconfirmedError
+from unsnarl.plugin.adapters.quoting import LINK_LABEL, without_mentions
 from unsnarl.schema import Kind, Message
 
 log = logging.getLogger(__name__)
@@ -157,7 +146,7 @@ class SlackAdapter(Adapter):
     async def _look_up(self, user: str) -> None:
         """Learn a name. A message is worth more than its sender's name, so failing is no matter."""
         with suppress(PlatformError), _translated():
-            found = (await asyncio.wait_for(self._web.users_info(user=user), 2))["user"]
+            found = (await asyncio.wait_for(self._web.users_info(user=user), 10))["user"]
             profile = found.get("profile", {})
             self._names[user] = profile.get("display_name") or profile.get("real_name") or found["name"]
 

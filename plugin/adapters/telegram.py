@@ -14,18 +14,9 @@ from pydantic import ValidationError
 
 from unsnarl.errors import InputError
 from unsnarl.exports.markup import placeholder
-from unsnarl.plugin.adapters.base import (
-    Adapter,
-    Address,
-    Inbox,
-    Incoming,
-    Limits,
-    Line,
-    RefusedError,
-    TryAgainError,
-    UnconfirmedError,
-    html_line,
-)
+from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line
+from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError, UnconfirmedError
+from unsnarl.plugin.adapters.quoting import html_line
 from unsnarl.schema import Message
 
 log = logging.getLogger(__name__)

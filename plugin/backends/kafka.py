@@ -34,6 +34,8 @@ class KafkaBackend(Backend):
         self._exchange.drop_windows()
 
     async def run(self) -> None:
+        # While the broker is away aiokafka logs many errors a second; one warning an attempt is enough.
+        logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
         await asyncio.gather(self._persist(self._subscribe), self._persist(self._publish))
 
     async def _persist(self, work: Callable[[], Awaitable[None]]) -> None:
@@ -48,7 +50,7 @@ class KafkaBackend(Backend):
     async def _publish(self) -> None:
         # A new subscriber starts at the topic's end, and would miss the answers to anything sent earlier.
         await self._subscribed.wait()
-        async with Publisher(self._connection) as publisher:
+        async with Publisher(self._connection, timeout=15) as publisher:
             while True:
                 batch = await self._next_batch()
                 await publisher.publish(replace(m, group=self._namespace + m.group) for m in batch.messages)

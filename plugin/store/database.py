@@ -24,7 +24,7 @@ class Database(sqlite3.Connection):
         """Whether this connection has removed text that the write-ahead log may still hold."""
         self.row_factory = sqlite3.Row
         self.executescript(
-            "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
+            "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
             "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32000"
         )
 

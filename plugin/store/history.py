@@ -1,9 +1,7 @@
 """What the commands read. A `History` sees one chat, so no answer can hold another's content."""
 
 from collections.abc import Iterable, Sequence
-from heapq import nlargest
-from itertools import islice
-from operator import itemgetter
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from unsnarl.plugin.store import rows, texts
@@ -93,19 +91,20 @@ class History:
 
     def largest(self, stretch: Stretch, extent: Extent, limit: int) -> list[Thread]:
         """The largest threads of each quarter of a stretch, so that no loud hour crowds out the rest."""
-        if extent.messages <= _MAX_COUNTED or stretch.senders:
-            query = "SELECT number, count(*) FROM {} AND +number NOTNULL GROUP BY +number ORDER BY min(time)"
-            found = self._within(stretch, query)
-            size = len(found) // _PARTS + 1
-            parts = (found[start : start + size] for start in range(0, len(found), size))
-            return self.threads(row[0] for part in parts for row in nlargest(limit, part, itemgetter(1)))
-        span = (extent.last + 1 - extent.first) / _PARTS
-        query = """SELECT number FROM threads WHERE chat = :chat AND last_time >= :since
-            AND last_time < :since + :span ORDER BY size DESC LIMIT :limit"""
-        starts = (extent.first + part * span for part in range(_PARTS))
-        return self.threads(
-            row[0] for start in starts for row in self._rows(query, since=start, span=span, limit=limit)
-        )
+        edges = [extent.first + (extent.last - extent.first) * part / _PARTS for part in range(1, _PARTS)]
+        numbers = []
+        for since, until in pairwise([stretch.since, *edges, stretch.until]):
+            if extent.messages <= _MAX_COUNTED or stretch.senders:
+                query = """SELECT number FROM {} AND +number NOTNULL
+                    GROUP BY +number ORDER BY count(*) DESC, max(seq) DESC LIMIT :limit"""
+                part = stretch._replace(since=since, until=until, seq=stretch.seq * (since == stretch.since))
+                found = self._within(part, query, limit=limit)
+            else:
+                query = """SELECT number FROM threads WHERE chat = :chat AND last_time >= :since
+                    AND last_time < :until ORDER BY size DESC LIMIT :limit"""
+                found = self._rows(query, since=since, until=until, limit=limit)
+            numbers += [row[0] for row in found]
+        return self.threads(dict.fromkeys(numbers))
 
     def threads(self, numbers: Iterable[int]) -> list[Thread]:
         """Those of the threads that exist, in the order given."""

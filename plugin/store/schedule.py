@@ -1,5 +1,6 @@
 """When each chat's digest is due, and how much of it has gone out."""
 
+from collections.abc import Container
 from datetime import datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
@@ -47,11 +48,12 @@ class Schedule:
     def cancel(self, chat: int) -> None:
         self._db.execute("DELETE FROM digests WHERE chat = ?", (chat,))
 
-    def due(self, now: float) -> list[Appointment]:
-        """The digests to send now. After days away a chat gets one, for all of them."""
+    def due(self, now: float, busy: Container[int]) -> list[Appointment]:
+        """The digests to send now, but for the `busy` chats'. After days away a chat gets just one."""
         appointments = []
         for row in self._db.execute("SELECT * FROM digests WHERE due <= ?", (now,)).fetchall():
-            one = Appointment(*row)
+            if (one := Appointment(*row)).chat in busy:
+                continue
             while not one.sent and (later := self._next(one.chat, one.minute, one.due)) <= now:
                 one = one._replace(due=later)
                 self._save(one)

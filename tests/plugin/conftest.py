@@ -2,6 +2,7 @@ import uuid
 from contextlib import ExitStack
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +18,13 @@ _LIBRARIES = {
     "slack": "slack_bolt",
     "qq": "nonebot",
 }
+_STARTED = pytest.StashKey()
+
+
+def pytest_runtest_teardown(item, nextitem):
+    """Stop the bots and their servers after this folder's last test, not at the end of the whole run."""
+    if not (nextitem and nextitem.path.is_relative_to(Path(__file__).parent)):
+        item.session.stash.get(_STARTED, ExitStack()).close()
 
 
 @pytest.fixture(scope="session")
@@ -33,20 +41,21 @@ def build_stage(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def running(build_stage):
+def running(request, build_stage):
     """Gives a platform's stage with the bot on it. Starting one is slow, so all tests share it."""
     stages = {}
-    with ExitStack() as stack:
+    with request.session.stash.setdefault(_STARTED, ExitStack()) as stack:
 
         def get(platform):
             if platform not in stages:
                 stages[platform] = stack.enter_context(build_stage(platform)).start()
+                stack.callback(stages.pop, platform)
             return stages[platform]
 
         yield get
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def worker(broker, tmp_path_factory):
     """The bot's options for a running worker."""
     from tests.streams.workers import Worker

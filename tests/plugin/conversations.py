@@ -14,9 +14,9 @@ ENGLISH = [
 CHINESE = [
     ("annika", "请问显卡驱动安装失败怎么解决？", None),
     ("bertil", "周末去哪里吃火锅比较好？", None),
-    ("carmen", "先卸载旧的显卡驱动，再重新安装官方驱动", 0),
-    ("dmitri", "春熙路那家火锅店不错，记得提前订位", 1),
-    ("annika", "谢谢，显卡驱动的问题解决了", 2),
+    ("carmen", "@annika 先卸载旧的显卡驱动，再重新安装官方驱动", 0),
+    ("dmitri", "@bertil 春熙路那家火锅店不错，记得提前订位", 1),
+    ("annika", "@carmen 谢谢，显卡驱动的问题解决了", 2),
 ]
 
 
@@ -35,7 +35,9 @@ def check_untangled(stage, chat):
     assert "1 message · emeka · unanswered" in threads[3]
 
     summary = threads_in(stage.ask(chat, "emeka", "summary 100"))
-    assert {1, 2} & set(summary), summary
+    assert sorted(summary) == [1, 2, 3], summary
+    assert "ntfs-3g" in summary[1]
+    assert "clean the roller" in summary[2]
     for number, text in summary.items():
         subjects = [word in text for word in ("NTFS", "printer", "certificate")]
         assert subjects == [number == 1, number == 2, number == 3], summary

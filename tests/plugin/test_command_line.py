@@ -1,5 +1,7 @@
-"""`unsnarl bot`: what it says when it cannot start."""
+"""`unsnarl bot`: how it starts, and what it says when it cannot."""
 
+import re
+import shlex
 import sys
 from contextlib import ExitStack
 
@@ -7,10 +9,12 @@ import pytest
 from click.testing import CliRunner
 
 from deploy.local_kafka import free_port
-from tests.plugin.running import Process
+from tests.plugin.running import ROOT, Process
 from tests.plugin.stages.irc import start_ngircd
+from unsnarl.cli.bot import bot
 from unsnarl.cli.main import cli
 from unsnarl.errors import InputError
+from unsnarl.plugin.commands import ALIASES
 
 CLOSED = "http://127.0.0.1:1"
 
@@ -77,10 +81,20 @@ def test_irc_checks_the_certificate_and_the_password(refusal, tmp_path):
         assert "CERTIFICATE_VERIFY_FAILED" in str(refusal(*arguments))
         assert "check UNSNARL_IRC_PASSWORD" in str(refusal(*arguments, **trusting))
         env = trusting | {"UNSNARL_IRC_PASSWORD": "sesame"}
-        bot = Process([sys.executable, "-m", "unsnarl", *arguments], tmp_path / "bot.log", env)
-        stack.callback(bot.kill)
-        bot.until(lambda: "joined #lobby as unsnarl" in bot.output)
+        process = Process([sys.executable, "-m", "unsnarl", *arguments], tmp_path / "bot.log", env)
+        stack.callback(process.kill)
+        process.until(lambda: "joined #lobby as unsnarl" in process.output)
     assert (tmp_path / f"unsnarl-irc-127.0.0.1-{port}.sqlite").exists()
+
+
+def test_the_manual_has_every_command_and_its_examples_parse():
+    pages = [ROOT / "docs/bot.md", *ROOT.glob("docs/platforms/*.md")]
+    manual = "".join(page.read_text() for page in pages)
+    assert all(f"`{word}" in manual for name, aliases in ALIASES.items() for word in (name, *aliases))
+    examples = [shlex.split(line) for line in re.findall(r"\$ unsnarl bot (.*)", manual)]
+    assert {platform for platform, *_ in examples} == set(bot.commands)
+    for platform, *arguments in examples:
+        bot.commands[platform].make_context(platform, arguments)
 
 
 def test_qq_has_a_host_of_its_own(build_stage):

@@ -93,6 +93,19 @@ def test_a_summary_of_a_count_a_period_or_a_person(stage, chat, words, speakers)
     assert quoted and quoted <= set(speakers.split())
 
 
+@pytest.mark.parametrize("counted", [20_000, 10])
+def test_a_loud_hour_does_not_crowd_the_morning_out_of_a_summary(stage, chat, monkeypatch, counted):
+    monkeypatch.setattr("unsnarl.plugin.store.history._MAX_COUNTED", counted)
+    for who, text, _ in ENGLISH[1::2]:
+        stage.say(chat, who, text, time=ago(stage, hours=11), reply_to="morning")
+    for n in range(160):
+        stage.say(chat, f"fan{n % 5}", "lol", time=ago(stage, seconds=200 - n), reply_to=f"joke{n // 4}")
+    answer = stage.ask(chat, "emeka", "summary today")
+    assert answer.startswith("Summary of 163 messages")
+    assert "printer" in answer
+    assert "lol" not in answer
+
+
 def test_today_begins_at_the_groups_midnight(stage, chat):
     stage.say(chat, "annika", "the kiln thermostat needs a new relay", time=ago(stage, hours=14))
     assert stage.ask(chat, "emeka", "summary today") == NOTHING
@@ -178,6 +191,7 @@ def test_forget_me_removes_only_the_asker_and_only_here(stage, chat):
     other = stage.new_chat()
     stage.play(chat, ENGLISH)
     stage.play(other, ENGLISH)
+    assert "Annika" in stage.ask(chat, "emeka", "thread 1")
     assert "(2 messages)" in stage.ask(chat, "annika", "forget me")
     answer = stage.ask(chat, "emeka", "thread 1")
     assert "Annika" not in answer

@@ -47,7 +47,7 @@ def test_a_chinese_group_is_answered_in_chinese(stage, chat):
     stage.play(chat, CHINESE)
     answer = stage.ask(chat, "emeka", "总结100")
     assert answer.startswith("总结：5 条消息")
-    assert "驱动" in answer or "火锅" in answer
+    assert "显卡驱动" in answer
 
 
 @on()
@@ -92,9 +92,12 @@ def test_a_long_answer_is_split_and_arrives_whole(stage, chat):
 @on()
 def test_a_private_answer_goes_to_the_asker_alone(stage, chat):
     stage.say(chat, "bertil", "which glaze suits a porcelain teapot?")
+    assert "porcelain" in stage.ask(chat, "carmen", "unanswered")
+    public = stage.poll(chat)
     stage.say(chat, "dmitri", stage.prefix + "unanswered private")
-    wait_for(lambda: any("porcelain" in said.text for said in stage.poll("dmitri")))
-    assert stage.poll(chat) == []
+    stage.hear("dmitri")
+    wait_for(lambda: any("porcelain" in said.text for said in stage.poll("dmitri")), 30)
+    assert stage.poll(chat) == public
     count = len(stage.poll("dmitri"))
     stage.say_privately("dmitri", stage.prefix + "summary")
     assert stage.hear("dmitri", count)[0].text.startswith("Ask in the group")

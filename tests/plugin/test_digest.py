@@ -9,7 +9,7 @@ import pytest
 
 from tests.plugin.conversations import ENGLISH
 from tests.plugin.running import wait_for
-from unsnarl.plugin.adapters.base import RefusedError, TryAgainError
+from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError
 
 
 @pytest.fixture

@@ -83,6 +83,15 @@ def test_matrix_answers_inside_a_thread_and_knows_admins_of_older_rooms(running)
     assert "09:00" in stage.ask(chat, ADMIN, "digest 9")
 
 
+def test_a_matrix_direct_chat_is_not_recorded(running):
+    stage = running("matrix")
+    chat = stage.new_chat(is_direct=True)
+    stage.say(chat, ADMIN, "pangolinsecret")
+    stage.say(chat, ADMIN, "!threads")
+    assert stage.hear(chat)[0].text.startswith("Ask in the group")
+    assert b"pangolinsecret" not in on_disk(stage.store)
+
+
 def test_matrix_waits_out_the_homeservers_rate_limit(running):
     stage = running("matrix")
     chat, path = stage.new_chat(), f"/_synapse/admin/v1/users/{stage.user}/override_ratelimit"
@@ -149,6 +158,7 @@ def test_slack_mentions_threads_and_tombstones(running):
     chat = stage.new_chat()
     root = stage.say(chat, "bertil", "where do iguanas sleep?")
     stage.push(chat, user=slack.user("carmen"), text="<@U1> on a branch", ts=f"{root}1", thread_ts=root)
+    assert "iguanas" in stage.ask(chat, "dmitri", "thread", reply_to=root)
     stage.push(
         chat, subtype="message_changed", message={"subtype": "tombstone", "ts": root, "text": "deleted"}
     )

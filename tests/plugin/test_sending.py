@@ -10,15 +10,9 @@ from hypothesis import strategies as st
 
 from tests.plugin.running import wait_for
 from tests.plugin.stages.memory import MemoryAdapter
-from unsnarl.plugin.adapters.base import (
-    Address,
-    Limits,
-    Line,
-    RefusedError,
-    TryAgainError,
-    UnconfirmedError,
-    html_line,
-)
+from unsnarl.plugin.adapters.base import Address, Limits, Line
+from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError, UnconfirmedError
+from unsnarl.plugin.adapters.quoting import html_line
 from unsnarl.plugin.layout import split
 from unsnarl.plugin.limits import Cooldown
 from unsnarl.plugin.outlet import Outlet

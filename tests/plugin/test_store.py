@@ -1,6 +1,7 @@
 """The file: its version, its owner, and that what is removed is gone from it."""
 
 import gzip
+import itertools
 import random
 import re
 import sqlite3
@@ -28,12 +29,13 @@ def test_a_store_of_version_1_opens(memory):
     """It holds `ENGLISH` and its window, a digest, an opt-out, and a message still in the outbox."""
     memory.store.write_bytes(gzip.decompress((Path(__file__).parent / "store-v1.db.gz").read_bytes()))
     memory.advance(600)
+    memory.numbers = itertools.count(1000)
     memory.start()
     check_untangled(memory, "c")
     assert "21:00 (Asia/Shanghai)" in memory.ask("c", "emeka", "digest")
     assert "porcelain" in memory.ask("waiting", "emeka", "unanswered")
-    memory.say("c", "shy", "ukulele", id="new1")
-    memory.say("c", "carmen", "one more thing about ukulele mounts", id="new2", reply_to="m3")
+    memory.say("c", "shy", "ukulele")
+    memory.say("c", "carmen", "one more thing about ukulele mounts", reply_to="m3")
     assert re.findall(r"#(\d) \S+ (\w+)", memory.ask("c", "emeka", "search ukulele")) == [("1", "Carmen")]
 
 

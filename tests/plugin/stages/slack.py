@@ -64,7 +64,8 @@ class SlackStage(WebStage):
         async def push():
             self._unacknowledged[envelope["envelope_id"]] = envelope
             for socket in self.sockets:
-                await socket.send_json(envelope)
+                if not socket.closed:
+                    await socket.send_json(envelope)
 
         self.loop.run(push())
         wait_for(lambda: not self._unacknowledged)
