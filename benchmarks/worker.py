@@ -50,7 +50,7 @@ class Bench:
             time.sleep(0.05)
 
     def describe_all(self):
-        time.sleep(2)
+        time.sleep(3)
         while self.worker.metric("unsnarl_lag"):
             time.sleep(0.5)
 
@@ -116,7 +116,7 @@ def latency(rig, arguments):
         sent = 0
         while sent < len(messages):
             await asyncio.sleep(0.005)
-            due = int((time.perf_counter() - began) * load)
+            due = int((time.perf_counter() - began) * load) + 1
             await rig.publisher.publish(messages[sent:due])
             sent = due
 

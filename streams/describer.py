@@ -4,10 +4,8 @@ It follows the annotated topic at its own pace and works in short turns between 
 under load the thread records fall behind and the events do not. Kafka holds the backlog.
 """
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -22,15 +20,13 @@ from unsnarl.streams.history import History
 from unsnarl.streams.journal import ERASING_KINDS, Journal, Line
 from unsnarl.streams.stage import CANARY, Stage
 from unsnarl.streams.topics import ANNOTATED, OFFSET_HEADER, THREAD_STATE, THREADS, Outgoing
+from unsnarl.streams.turns import Turns
 from unsnarl.threads import Narrator
 
 _ROUND_SECONDS = 1
 _ROUND_RECORDS = 2000
-_TURN_SECONDS = 0.004
 _CALL_MESSAGES = 32
 """The narrator is handed threads until they have this many messages."""
-
-T = TypeVar("T")
 
 
 class Job(NamedTuple):
@@ -47,12 +43,10 @@ class Describer(Stage):
 
     SOURCE, STATE, GROUP_SUFFIX = ANNOTATED, THREAD_STATE, ".threads"
 
-    def __init__(
-        self, connection: Connection, idle_seconds: float, narrator: Narrator, turn: asyncio.Lock
-    ) -> None:
+    def __init__(self, connection: Connection, idle_seconds: float, narrator: Narrator, turns: Turns) -> None:
         super().__init__(connection, idle_seconds)
         self._narrator = narrator
-        self._turn = turn
+        self._turns = turns
         self._threads = connection.topic(THREADS)
         self._newest: dict[str, int] = {}
         """For each group, the highest offset in the header of a record that may have been published."""
@@ -92,12 +86,12 @@ class Describer(Stage):
         batch = await fetch(consumer, self.positions, 2 * _ROUND_SECONDS, _ROUND_RECORDS)
         published = await consumer.getmany(*outputs) if outputs else {}
         overtaken = [job for records in published.values() for job in self._audit(records)]
-        jobs = [job async for job in self._in_turns(self._journal(batch))]
+        jobs = [job async for job in self._turns.spare(self._journal(batch))]
         outgoing = await self._describe(jobs + overtaken)
         await self.save()
         await self.sender.send([record for record in outgoing if record.partition in self.journals])
         self.advance(batch)
-        async for _ in self._in_turns(self.tidy()):
+        async for _ in self._turns.spare(self.tidy()):
             pass
         positions = self.positions
         for output, records in published.items():
@@ -135,7 +129,7 @@ class Describer(Stage):
 
     async def _describe(self, jobs: Iterable[Job]) -> list[Outgoing]:
         calls = (records for job in jobs for records in self._calls(job))
-        return [record async for records in self._in_turns(calls) for record in records]
+        return [record async for records in self._turns.spare(calls) for record in records]
 
     def _calls(self, job: Job) -> Iterator[list[Outgoing]]:
         history, changed = _replayed(job.journal, job.group, job.since)
@@ -169,21 +163,6 @@ class Describer(Stage):
                 return [record for each in threads for record in self._narrate(group, [each], members)]
             self.blame("a thread, which gets no record", error)
             return []
-
-    async def _in_turns(self, work: Iterator[T]) -> AsyncIterator[T]:
-        """Advance `work` for a few milliseconds between the annotator's steps, and rest as long again."""
-        while True:
-            async with self._turn:
-                began, done = time.monotonic(), []
-                for item in work:
-                    done.append(item)
-                    if time.monotonic() - began > _TURN_SECONDS:
-                        break
-            if not done:
-                return
-            await asyncio.sleep(time.monotonic() - began)
-            for item in done:
-                yield item
 
 
 class _Kind(msgspec.Struct):

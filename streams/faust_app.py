@@ -11,7 +11,7 @@ import logging
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer
@@ -29,6 +29,8 @@ _POLL_SECONDS = 0.5
 _LEAVE_SECONDS = 5
 _FAUST_LOG = logging.getLogger("faust")
 """A subclass would otherwise tell of each start and stop under our name."""
+
+T = TypeVar("T")
 
 
 class BatchApp(faust.App):
@@ -75,14 +77,12 @@ class BatchApp(faust.App):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.stop(), _LEAVE_SECONDS)
 
-    async def commit_positions(self, positions: Positions) -> None:
-        """Store the group's offsets, or with none to store, just make sure that Kafka answers."""
+    async def ask(self, call: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+        """Call with the group's aiokafka consumer as first argument, in the thread that it belongs to."""
         if not self.consumer_generation_id:
             raise IllegalStateError("the group has not been joined yet")
-        in_thread = cast(_Consumer, self.consumer).in_thread
-        await (
-            in_thread(AIOKafkaConsumer.commit, positions) if positions else in_thread(AIOKafkaConsumer.topics)
-        )
+        thread = cast(_Consumer, self.consumer)._thread
+        return cast(T, await thread.call_thread(call, thread._ensure_consumer(), *arguments))
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -112,13 +112,9 @@ class _Consumer(driver.Consumer):
         app = cast(BatchApp, self.app)
         await self.can_resume_flow.wait()
         positions = await app.ready_for([tp.partition for tp in self.assignment()])
-        batch = await self.in_thread(fetch, positions, _POLL_SECONDS, MAX_BATCH)
+        batch = await app.ask(fetch, positions, _POLL_SECONDS, MAX_BATCH)
         if self.flow_active and (tp := min(self.assignment(), default=None)):
             # Faust drops an event whose offset is below the one before, so all have the same.
-            message = ConsumerMessage(*tp, sys.maxsize, 0, 0, None, None, batch, None, 0, 0, tp)
+            message = ConsumerMessage(*tp, sys.maxsize, 0, 0, None, None, cast(bytes, batch), None, 0, 0, tp)
             message.generation_id = app.consumer_generation_id
             yield tp, message
-
-    async def in_thread(self, call: Callable[..., Awaitable[Any]], *arguments: Any) -> Any:
-        """Call with the aiokafka consumer, in the thread that it belongs to."""
-        return await self._thread.call_thread(call, self._thread._ensure_consumer(), *arguments)

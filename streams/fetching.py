@@ -8,6 +8,8 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import IllegalStateError
 
+_TOP_UP_MS = 5
+
 Positions = Mapping[TopicPartition, int]
 
 
@@ -17,7 +19,6 @@ class Batch(NamedTuple):
     records: dict[int, list[ConsumerRecord]]
     positions: dict[int, int]
     """Where the next fetch starts, which can move on without any records: transactions leave gaps."""
-    ends: dict[int, int]
 
 
 async def fetch(consumer: AIOKafkaConsumer, positions: Positions, seconds: float, limit: int) -> Batch:
@@ -28,12 +29,28 @@ async def fetch(consumer: AIOKafkaConsumer, positions: Positions, seconds: float
             if await consumer.position(partition) != position:
                 consumer.seek(partition, position)
         if positions:
-            fetched = await consumer.getmany(*positions, timeout_ms=seconds * 1000, max_records=limit)
+            fetched = await _poll(consumer, positions, seconds, limit)
             reached = {each: records[-1].offset + 1 for each, records in fetched.items()}
             return Batch(
                 {each.partition: records for each, records in fetched.items()},
                 {each.partition: reached.get(each) or await consumer.position(each) for each in positions},
-                {each.partition: consumer.highwater(each) or 0 for each in positions},
             )
     await asyncio.sleep(seconds)
-    return Batch({}, {}, {})
+    return Batch({}, {})
+
+
+async def _poll(
+    consumer: AIOKafkaConsumer, partitions: Positions, seconds: float, limit: int
+) -> dict[TopicPartition, list[ConsumerRecord]]:
+    """What aiokafka has prefetched is as old as the last step, so it is topped up with what came since."""
+    fetched: dict[TopicPartition, list[ConsumerRecord]] = await consumer.getmany(
+        *partitions, max_records=limit
+    )
+    if room := limit - sum(map(len, fetched.values())):
+        wait_ms = _TOP_UP_MS if fetched else seconds * 1000
+        more = await consumer.getmany(*partitions, timeout_ms=wait_ms, max_records=room)
+        for partition, records in more.items():
+            # A rebalance between the two calls starts again from the committed offset.
+            if partition not in fetched or records[0].offset > fetched[partition][-1].offset:
+                fetched.setdefault(partition, []).extend(records)
+    return fetched

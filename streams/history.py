@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from unsnarl.errors import StateError
-from unsnarl.schema import Event
+from unsnarl.schema import Event, to_json
 from unsnarl.threads import fold
 from unsnarl.threads.history import name_of
 from unsnarl.window import MAX_ANSWERS, MAX_MEMBERS, remember
@@ -50,14 +50,17 @@ class Thread(msgspec.Struct, array_like=True):
         if (excess := len(held) - _OPENING - MAX_ANSWERS) > 0:
             del held[_OPENING : _OPENING + excess]
             self.n_dropped += excess
-        self.packed = msgspec.json.encode([astuple(event) for event in held])
+        self.packed = to_json([astuple(event) for event in held])
         self.n_packed, self.new = len(held), []
         return held
 
     def change(self, event: Event) -> bool:
         """Apply an edit, deletion or forgetting. False if it concerns no message here."""
-        self.messages()
+        if self.new:
+            self.messages()
         before = self.packed
+        if to_json(event.sender if event.kind == "forget" else event.id) not in before:
+            return False
         self.new.append(event)
         self.messages()
         return self.packed != before

@@ -15,7 +15,7 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError, OutOfOrderSequenceNum
 from unsnarl.errors import ModelError, StateError
 from unsnarl.streams import metrics
 from unsnarl.streams.connection import Connection, started
-from unsnarl.streams.fetching import Batch
+from unsnarl.streams.fetching import Batch, Positions
 from unsnarl.streams.journal import Journal
 from unsnarl.streams.sender import Sender
 
@@ -102,12 +102,14 @@ class Stage(ABC):
 
     def advance(self, batch: Batch) -> None:
         """End a step: all that follows from the batch is published."""
-        lag = 0
         for number in batch.positions.keys() & self.journals.keys():
             journal = self.journals[number]
             journal.position = max(journal.position, batch.positions[number])
-            lag += max(0, batch.ends[number] - journal.position)
-        metrics.LAG.labels(self.SOURCE).set(lag)
+
+    def report_lag(self, ends: Positions) -> None:
+        """Set the lag gauge, given where the partitions end."""
+        lags = (max(0, ends.get(partition, 0) - position) for partition, position in self.positions.items())
+        metrics.LAG.labels(self.SOURCE).set(sum(lags))
 
     async def save(self) -> None:
         """Write what the journals have queued. One that met another writer is gone afterwards."""

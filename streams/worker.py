@@ -13,6 +13,7 @@ from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
 import faust
+from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError
 
 from unsnarl.engine import Engine
@@ -26,6 +27,7 @@ from unsnarl.streams.faust_app import BatchApp
 from unsnarl.streams.fetching import Batch, Positions
 from unsnarl.streams.intake import Intake
 from unsnarl.streams.topics import CONFIGS, ensure_topics
+from unsnarl.streams.turns import Turns
 from unsnarl.threads import Narrator
 
 _COMMIT_SECONDS = 1
@@ -45,11 +47,10 @@ class Worker:
         self, connection: Connection, n_partitions: int, settings: Settings, idle_seconds: float
     ) -> None:
         engine = Engine(settings, probe=metrics.Probe())
-        self._turn = asyncio.Lock()
-        """Held for a whole step. The models run on the event loop, one caller at a time."""
+        self._turns = Turns()
         intake = Intake(connection, n_partitions, settings.tz)
         self._annotator = Annotator(connection, idle_seconds, engine, intake)
-        self._describer = Describer(connection, idle_seconds, Narrator(engine.library), self._turn)
+        self._describer = Describer(connection, idle_seconds, Narrator(engine.library), self._turns)
         self._annotator.check_models()
         self._describer.check_models()
         self._app = BatchApp(connection, self._annotator.consumer_group, self._ready_for)
@@ -112,7 +113,7 @@ class Worker:
     async def _in_turn(self, work: Callable[[T], Awaitable[None]], argument: T) -> None:
         """An error ends the worker: Faust would restart the agent with state ahead of the journal."""
         try:
-            async with self._turn, self._annotator.recovering():
+            async with self._turns.step(), self._annotator.recovering():
                 if not self._ended.done():
                     await work(argument)
         except Exception as error:
@@ -123,17 +124,28 @@ class Worker:
             await asyncio.sleep(_COMMIT_SECONDS)
             if not self._app.rebalancing:
                 await self._commit()
+                await self._measure_lag()
+
+    async def _measure_lag(self) -> None:
+        with suppress(KafkaError):
+            partitions = [*self._annotator.positions, *self._describer.positions]
+            ends = await self._app.ask(AIOKafkaConsumer.end_offsets, partitions)
+            self._annotator.report_lag(ends)
+            self._describer.report_lag(ends)
 
     async def _hand_over(self, *_signal: Any, **_details: Any) -> None:
         """Finish the step in hand and commit it, so that the next owner sends nothing twice."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(_STOP_SECONDS), self._turn:
+            async with asyncio.timeout(_STOP_SECONDS), self._turns.step():
                 await self._commit()
 
     async def _commit(self) -> None:
         """The journal has the position but for the last step, so a failed commit costs only redeliveries."""
         with suppress(KafkaError):
-            await self._app.commit_positions(self._annotator.positions)
+            if positions := self._annotator.positions:
+                await self._app.ask(AIOKafkaConsumer.commit, positions)
+            else:
+                await self._app.ask(AIOKafkaConsumer.topics)  # Standing by: just see that Kafka answers.
             self._committed_at = time.monotonic()
 
 
