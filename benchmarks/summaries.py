@@ -12,11 +12,16 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from statistics import mean
 
+import snowballstemmer
+
 TOKEN = re.compile("[a-z0-9]+|[\u4e00-\u9fff]")
 START = datetime(2024, 1, 1, tzinfo=UTC)
+
+stem = cache(snowballstemmer.stemmer("porter").stemWord)
 
 
 def unsnarl(messages: list[dict], *arguments: str) -> list[dict]:
@@ -27,9 +32,12 @@ def unsnarl(messages: list[dict], *arguments: str) -> list[dict]:
     return [json.loads(line) for line in output.splitlines()]
 
 
-def rouge_1(text: str, reference: str) -> float:
-    """F1 of words, unstemmed; of characters in Chinese."""
-    found, wanted = (Counter(TOKEN.findall(each.lower())) for each in (text, reference))
+def rouge_1(text: str, reference: str, *, stemmed: bool) -> float:
+    """F1 of words, or of characters in Chinese. Porter's stemmer takes words of over three letters."""
+    found, wanted = (
+        Counter(stem(word) if stemmed and len(word) > 3 else word for word in TOKEN.findall(each.lower()))
+        for each in (text, reference)
+    )
     return 200 * (found & wanted).total() / (found.total() + wanted.total())
 
 
@@ -54,8 +62,14 @@ def score_summaries(items: list[dict]) -> None:
         ("unsnarl", lambda item: digests.get(item["id"], "")),
         ("three longest turns", longest),
     ):
-        scores = [max(rouge_1(summarize(item), summary) for summary in item["summaries"]) for item in items]
-        print(f"  ROUGE-1 {mean(scores):.1f} on {len(items)} items: {name}")
+        stemmed, plain = (
+            mean(
+                max(rouge_1(summarize(item), s, stemmed=stemming) for s in item["summaries"])
+                for item in items
+            )
+            for stemming in (True, False)
+        )
+        print(f"  ROUGE-1 {stemmed:.1f} ({plain:.1f} unstemmed) on {len(items)} items: {name}")
 
 
 def gold_threads(rows: list[dict]) -> list[list[dict]]:

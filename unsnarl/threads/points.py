@@ -22,6 +22,8 @@ _SAME_VOICE_SHARE = 0.7
 _ANSWER_FACTOR = 1.25
 _QUESTION_SHARE = 0.75
 
+_LONG_LEAD_CLAUSES = 10
+"""A longer opening is a speech or a pasted log, and no excerpt of it is sure to state the subject."""
 _NEAR_LINES = 3
 _EARLY_REPLIES = 20
 _LINK_GAIN = 8.0
@@ -67,7 +69,7 @@ class _Choice:
         if asked is not None and lead is not None and abs(asked - lead) <= _NEAR_LINES:
             # The trouble is often in one message, and "any ideas?" in the next.
             asked = lead if self._lines[lead].sender == self._lines[asked].sender else asked
-        if lead is not None and self._salience(lead) < _WEAK_LEAD * self._top:
+        if lead is not None and not self._opens_well(lead):
             lead = None
         if lead is not None and lead != asked:
             self._take(lead, "said")
@@ -108,6 +110,10 @@ class _Choice:
             event = self._lines[index]
             text = self._excerpts.take(index, whole=role != "said" or index == self._reading.lead)
             self.points[index] = Point(text, event.sender or "", name_of(event), (event.id or "",), role)
+
+    def _opens_well(self, lead: int) -> bool:
+        floor = _WEAK_LEAD * (1 if len(self._reading.passages[lead]) <= _LONG_LEAD_CLAUSES else 2.5)
+        return self._salience(lead) >= floor * self._top
 
     def _index(self, event: Event | None) -> int | None:
         return self._indexes.get(event.id) if event else None

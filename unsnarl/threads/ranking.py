@@ -77,9 +77,11 @@ def pick(spoken: Sequence[Event], starts: Sequence[int], reader: Reader, limit: 
     granted: dict[str, int] = {}
     for candidate in leaders_first[:limit]:
         if budget > 0:
+            # Small talk gets one line, unless it is the day's main event.
+            points = candidate.points if candidate.substantial or candidate is ranked[0] else 1
             # Not cut down to one, which would be a question without its answer.
-            granted[candidate.thread] = min(candidate.points, max(budget, 2))
-            budget -= candidate.points
+            granted[candidate.thread] = min(points, max(budget, 2))
+            budget -= points
     return [Pick(c.thread, granted[c.thread]) for c in ranked if c.thread in granted]
 
 
@@ -125,5 +127,5 @@ def _candidate(events: Sequence[Event], part: int, reader: Reader, share: float)
     people = len({event.sender for event in events})
     score = density * len(events) ** 0.7 * people**0.4 * _STATUS_SHARE[status_of(events)]
     substantial = density >= _SMALL_TALK
-    points = max(points_for_thread(len(events)), round(_LARGE_THREAD_SHARE * share)) if substantial else 1
+    points = max(points_for_thread(len(events)), round(_LARGE_THREAD_SHARE * share))
     return _Candidate(substantial, score, events[0].thread or "", points, part)
