@@ -69,7 +69,7 @@ def test_a_digest_for_each_group():
 
 @pytest.mark.parametrize(
     ("scope", "allowed"),
-    [(["4"], {"30", "31", "32", "33"}), (["1h", "@Yuki"], {"21"}), (["2m"], {"30", "31", "32", "33"})],
+    [(["4"], {"30", "31", "32", "33"}), (["1h", "@Yuki"], {"33"}), (["3m"], {"31", "32", "33"})],
 )
 def test_a_scope(scope, allowed):
     sources = records("summarize", SAMPLE, *scope)[0]["sources"]
