@@ -55,13 +55,13 @@ class AttentionPooling(nn.Module):
         return (weights[:, None] @ states)[:, 0]
 
 
-class GraphAttention(DenseGATConv):
+class GraphAttention(DenseGATConv):  # type: ignore[misc]
     """PyG's dense graph attention, extended to weighted edges and to edges between two types of node."""
 
     def __init__(self, width: int, n_heads: int) -> None:
         super().__init__(width, width // n_heads, n_heads, bias=False)
 
-    def forward(self, targets: Tensor, sources: Tensor, log_edges: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, targets: Tensor, sources: Tensor, log_edges: Tensor) -> Tensor:
         """Each target's mean of the projected sources, weighted by attention and by edge.
 
         `targets` is [batch, n, width], `sources` [batch, m, width], and `log_edges` [batch, heads or 1, n, m]

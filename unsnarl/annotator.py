@@ -10,7 +10,7 @@ import numpy as np
 from unsnarl.models.arrays import Floats
 from unsnarl.models.classify.config import ACT
 from unsnarl.models.classify.predictor import Classifier
-from unsnarl.models.encoders.base import Encoded, Encoder
+from unsnarl.models.encoders.base import MAX_TOKENS, Encoded, Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS, EncodedWords
 from unsnarl.models.library import Library
 from unsnarl.models.reply.choice import Ranking
@@ -23,6 +23,8 @@ from unsnarl.window import Answer, Entry, Group
 
 _SETTLED = ("parent", "parent_source", "confidence", "thread", "topic_shift", "topic_score", "topic", "act")
 _DIGITS = 5
+
+_Encode = Callable[[Encoder, int], Encoded]
 
 
 class Probe(Protocol):
@@ -81,15 +83,15 @@ class Annotator:
             for index, (arrival, act) in enumerate(zip(arrivals, acts, strict=True)):
                 _label(arrival, cast(Act, act), {name: found[index] for name, found in labels.items()})
 
-    def _read(self, entries: Sequence[Entry]) -> Callable[[Encoder, int], Encoded]:
+    def _read(self, entries: Sequence[Entry]) -> _Encode:
         """Make the entries' vectors. Returns their encodings, of which each is computed once."""
         texts = [entry.content for entry in entries]
-        encode = cache(lambda encoder, max_tokens: encoder.encode(texts, max_tokens))
+        encode = cast(_Encode, cache(lambda encoder, max_tokens: encoder.encode(texts, max_tokens)))
         self.rows.assign(entries)
         with self._stage("encoder"):
             words = cast(EncodedWords, encode(self._static, MESSAGE_TOKENS))
             for_reply, for_topic = (
-                words if encoder is self._static else encode(encoder, 64)
+                words if encoder is self._static else encode(encoder, MAX_TOKENS)
                 for encoder in (self._reply.encoder, self._topic.encoder)
             )
         with self._stage("reply"):
@@ -162,10 +164,7 @@ def _label(arrival: Arrival, act: Act, labels: dict[str, str]) -> None:
     answer.labels = (published.labels if published else labels) or None
     if published:
         return
-    parent = arrival.anchor
-    if answer.parent_source == "model":
-        parent = (
-            (answer.parent and next(e.answer for e in arrival.window if e.message.id == answer.parent)) or None
-        )
+    in_window = (other.answer for other in arrival.window if other.message.id == answer.parent)
+    parent = next(in_window, arrival.anchor) if answer.parent else None
     answers = act == "statement" and parent and parent.act == "question" and parent.sender != answer.sender
     answer.act = "answer" if answers else act

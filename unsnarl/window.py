@@ -57,17 +57,6 @@ class Member(msgspec.Struct, array_like=True, gc=False):
     called_number: int = 0
 
 
-class Link(msgspec.Struct, array_like=True, gc=False):
-    """A message's place in the draft reply forest, with messages given by `number` and people by key."""
-
-    parent: int = 0
-    to: int = 0
-    root: int = 0
-    opener: int = 0
-    depth: int = 0
-    probability: float = 1.0
-
-
 class Entry(msgspec.Struct, array_like=True, gc=False):
     """A message in the window."""
 
@@ -87,7 +76,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     """The members that it names, the addressee first."""
     addressed: bool = False
     """Whether it opens with a name or has an @, even of a stranger."""
-    link: Link = msgspec.field(default_factory=Link)
+    draft: bytes = b""
+    """Its likely parents and threads by the reply model's first guess, as float32 probabilities."""
     row: int = 0
     """Where the models keep its vectors; 0 until they have made them."""
 

@@ -8,6 +8,9 @@ import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints
 
+MAX_TOKENS = 64
+"""How much of a text is encoded, unless a model asks for more."""
+
 
 class Padded(NamedTuple):
     """Some texts' tokens, left-aligned. Padding is zero throughout."""
@@ -67,6 +70,6 @@ class Encoder(Protocol):
     """What a model's config calls it: `static`, or a transformer's `name@revision` or folder."""
     width: int
 
-    def encode(self, texts: Sequence[str], max_tokens: int = 64) -> Encoded:
+    def encode(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> Encoded:
         """Encode the beginning of each text."""
         ...

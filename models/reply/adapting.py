@@ -11,7 +11,6 @@ from torch import Tensor
 
 from unsnarl.errors import InputError
 from unsnarl.models.arrays import Ints
-from unsnarl.models.layers import MASKED
 from unsnarl.models.library import Library
 from unsnarl.models.networks import load_network, tensors
 from unsnarl.models.reply.config import ReplyConfig
@@ -19,7 +18,7 @@ from unsnarl.models.reply.corpus import Labelled, hold_out, label_native
 from unsnarl.models.reply.examples import Examples
 from unsnarl.models.reply.network import Network
 from unsnarl.models.reply.scores import score
-from unsnarl.models.reply.trainer import Trainer, guess
+from unsnarl.models.reply.trainer import Trainer, gold_loss, guess, start_loss
 from unsnarl.models.reply.training import save
 from unsnarl.models.training.loop import Schedule, fit
 from unsnarl.schema import Message
@@ -99,12 +98,10 @@ def _fine_tune(network: Network, trainer: Trainer, examples: Examples, seed: int
     believed = trainer.probabilities(network, examples, trainer.logits)
 
     def loss(network: Network, batch: Ints) -> Tensor:
-        logs = trainer.logits(network, examples.places[batch]).log_softmax(-1)
+        logs = trainer.logits(network, examples.places[batch])[..., 0].log_softmax(-1)
         parents, belief = tensors([examples.parents[batch], believed[batch]], network)
-        native = -(logs + ~parents * MASKED).logsumexp(-1)
-        starts = -belief[:, 0] * logs[:, 0] - (1 - belief[:, 0]) * logs[:, 1:].logsumexp(-1)
-        kept = _KEEP_STARTS * starts - _KEEP_PARENTS * (belief * logs).sum(-1)
-        return native.where(parents.any(-1), kept).mean()
+        kept = _KEEP_STARTS * start_loss(logs, belief) - _KEEP_PARENTS * (belief * logs).sum(-1)
+        return gold_loss(logs, parents).where(parents.any(-1), kept).mean()
 
     def batches(random: np.random.Generator) -> list[Ints]:
         runs = np.array_split(np.arange(len(believed)), math.ceil(len(believed) / 12))

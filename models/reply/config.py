@@ -10,7 +10,7 @@ class ReplyConfig(ModelConfig, frozen=True, kw_only=True):
     """Stored as the model folder's `config.json`."""
 
     model: str = "reply"
-    width: int = 48
+    width: int = 64
     draft_width: int = 64
     lstm_width: int = 16
     n_heads: int = 2

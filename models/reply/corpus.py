@@ -49,8 +49,8 @@ def read_labelled(path: Path) -> list[Labelled]:
 
 
 def label_native(message: Message) -> Labelled:
-    """Hide a message's native reply, and make it the label."""
-    hidden = msgspec.structs.replace(message, reply_to=None) if message.reply_to else message
+    """Make a message's native reply its label. The mentions go too: platforms add the parent's author to them."""
+    hidden = msgspec.structs.replace(message, reply_to=None, mentions=()) if message.reply_to else message
     return Labelled(hidden, [message.reply_to] if message.reply_to else None)
 
 

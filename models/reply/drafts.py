@@ -2,87 +2,99 @@
 
 If the graph network read its own earlier answers, it could score only one message of a group at a time. Drafts
 depend on nothing that it says, so it sees who is in which thread and still scores a whole file in batches.
+
+A draft keeps its doubts. It is one vector: the message's share in each of `N_LANES` lanes, where a lane stands
+for a running thread, and then the probability of each place of its window being its parent.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from unsnarl.models.arrays import Floats, Ints
 from unsnarl.models.reply.pairs import Pairs, columns, newer
 from unsnarl.models.rows import Rows
-from unsnarl.window import Entry, Link
+from unsnarl.window import Entry
 
-N_THREAD_FEATURES = 37
+N_LANES = 32
+N_THREAD_FEATURES = 42
+_FLOOR = np.float32(1e-9)
+"""Keeps long chains of small shares from ending in denormal numbers, which are slow."""
 
 
-def link_drafts(windows: Sequence[Sequence[Entry]], probabilities: Floats) -> None:
-    """Link each window's new message to its likeliest parent, or to its native one, in order of arrival."""
-    best = probabilities.argmax(axis=1).tolist()
-    for window, place, probability in zip(windows, best, probabilities.max(axis=1).tolist(), strict=True):
+def link_drafts(rows: Rows, windows: Sequence[Sequence[Entry]], places: Ints, probabilities: Floats) -> None:
+    """Draft each window's new message, in order of arrival. A native reply replaces the probabilities."""
+    drafts = rows["draft"]
+    drafts[places[:, 0]] = 0
+    probabilities = probabilities + _FLOOR
+    for window, at, parents in zip(windows, places, probabilities, strict=True):
         entry = window[0]
-        if entry.message.reply_to:
-            place = next((i for i, e in enumerate(window) if e.message.id == entry.message.reply_to), 0)
-            probability = 1.0
-        parent = window[place]
-        if place:
-            link = parent.link
-            entry.link = Link(
-                parent.number, parent.author.key, link.root, link.opener, link.depth + 1, probability
-            )
-        else:
-            entry.link = Link(0, 0, entry.number, entry.author.key, 0, probability)
+        if reply_to := entry.message.reply_to:
+            parents = np.zeros_like(parents)
+            parents[next((i for i, e in enumerate(window) if e.message.id == reply_to), 0)] = 1
+        lanes = drafts.take(at, axis=0)[:, :N_LANES]
+        draft = drafts[entry.row]
+        draft[:N_LANES], draft[N_LANES:] = parents @ lanes + _FLOOR, parents
+        # The thread that it may start gets the emptiest lane.
+        draft[lanes.sum(axis=0).argmin()] += parents[0]
+        entry.draft = draft.tobytes()
 
 
-def store_links(rows: Rows, entries: Sequence[Entry]) -> None:
-    """Copy the entries' links to their rows."""
-    links = [entry.link for entry in entries]
+def store_drafts(rows: Rows, entries: Sequence[Entry], n_places: int) -> None:
+    """Copy the drafts that entries already have to their rows, whatever window they were made with."""
+    size = 4 * (N_LANES + n_places)
+    stored = b"".join([entry.draft[:size].ljust(size, b"\0") for entry in entries])
     rows.put(
-        np.array([entry.row for entry in entries]),
-        link=np.array(
-            [(link.parent, link.to, link.root, link.opener, link.depth) for link in links], np.int32
-        ),
-        link_probability=np.array([link.probability for link in links], np.float32),
+        np.array([e.row for e in entries]), draft=np.frombuffer(stored, np.float32).reshape(len(entries), -1)
     )
 
 
 def describe_threads(rows: Rows, places: Ints, pairs: Pairs, draft: Floats) -> tuple[Floats, Floats, Floats]:
     """How each candidate stands in the draft forest, given the new message's `draft` probabilities.
 
-    Returns features [windows, places, N_THREAD_FEATURES], and two relations [windows, places, places]: in the
-    same thread, and row is parent of column. The new message's own link is left out of all three.
+    Returns features [windows, places, N_THREAD_FEATURES], and the probabilities [windows, places, places] that
+    two messages share a thread and that the column is the row's parent. The new message is in no thread yet.
     """
-    earlier, sender, mine, named = pairs.earlier, pairs.sender, pairs.mine, pairs.named
-    parent, to, root, opener, depth = np.moveaxis(rows["link"][places], 2, 0) * earlier
-    me = sender[:, :1]
-    same_thread = (root[:, :, None] == np.where(earlier, root, -1)[:, None]).astype(np.float32)
-    children = (pairs.number[:, :, None] == np.where(parent > 0, parent, -1)[:, None]).astype(np.float32)
+    n_windows, n_places = places.shape
+    earlier, mine = pairs.earlier, pairs.mine
+    drafts = rows["draft"].take(places * earlier, axis=0)
+    lanes, starts = drafts[..., :N_LANES], drafts[..., N_LANES]
+    same_thread = lanes @ np.ascontiguousarray(lanes.transpose(0, 2, 1))
+    parents = drafts.reshape(n_windows, -1).take(_parent_places(n_places), axis=1) * newer(n_places).T
 
-    answers_me = (to == me) & ~mine
     my_latest = mine & (mine.cumsum(axis=1) == 1)
-    members = columns(earlier, mine, named, my_latest, answers_me, pairs.overlap, draft, pairs.similarity)
-    in_thread = same_thread @ members
-    mean_similarity = in_thread[..., 7] / np.maximum(in_thread[..., 0], 1)
-    in_thread_since = (same_thread * newer(places.shape[1])) @ members[..., :3]
-    of_children = children @ members
-    of_parent = children.transpose(0, 2, 1) @ members[..., 2:]
-    my_link = [(value * my_latest).sum(axis=1, keepdims=True) for value in (parent, to)]
+    kinds = columns(earlier, mine, pairs.named, my_latest, starts, draft, pairs.overlap, pairs.similarity)
+    of_parent, of_children = parents @ kinds, parents.transpose(0, 2, 1) @ kinds
+    answers_me = of_parent[..., 1] * ~mine
+    in_thread = same_thread @ kinds
+    since = (same_thread * newer(n_places)) @ kinds[..., :3]
+    marks = same_thread @ columns(
+        answers_me, starts * mine, of_parent[..., 4], np.exp(6 * pairs.similarity - 3)
+    )
+    n_thread, n_children = in_thread[..., 0] + 0.5, of_children[..., 0] + 0.5
 
-    counts = np.concatenate([in_thread[..., :7], in_thread_since, of_children, of_parent], axis=2)
+    counts = np.concatenate([in_thread, of_parent, of_children, since, marks], axis=2)
     flags = columns(
         np.log(draft + 1e-4) / 4,
         draft,
-        rows["link_probability"][places] * earlier,
-        (parent == 0) & earlier,
+        starts,
+        np.log(starts + 1e-3) / 4,
+        drafts[..., N_LANES:].max(axis=2),
         answers_me,
-        (to == sender) & earlier,
-        opener == me,
-        (opener == sender) & earlier,
-        (pairs.number == my_link[0]) & earlier,
-        (sender == my_link[1]) & earlier,
-        np.log1p(np.minimum(depth, 20)) / 2,
-        3 * mean_similarity,
-        (in_thread_since[..., 0] == 0) & earlier,
+        np.einsum("wij,wij->wi", parents, pairs.same_sender),
+        (pairs.same_sender @ of_children[..., 3:4])[..., 0],
+        4 * in_thread[..., 7] / n_thread,
+        4 * of_children[..., 7] / n_children,
+        np.exp(-2 * since[..., 0]),
     )
     features = np.concatenate([flags, np.log1p(np.maximum(counts, 0))], axis=2)
-    return features * pairs.real[..., None], same_thread, children
+    return features * pairs.real[..., None], same_thread, parents
+
+
+@cache
+def _parent_places(n_places: int) -> Ints:
+    """Where a window's drafts, laid end to end, say that the column is the row's parent."""
+    row, column = np.indices((n_places, n_places))
+    positions: Ints = row * (N_LANES + n_places) + N_LANES + np.maximum(column - row, 0)
+    return positions

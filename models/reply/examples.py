@@ -1,17 +1,21 @@
 """Labelled chat as windows to learn from, replayed in order of arrival as the engine would see it."""
 
+import random
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import cast
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from unsnarl.models.arrays import Array, Ints
 from unsnarl.models.intake import Intake
 from unsnarl.models.reply.corpus import Labelled
 from unsnarl.models.reply.scores import fully_linked, gold_threads
 from unsnarl.models.rows import Rows, row_matrix
+from unsnarl.schema import Message
 from unsnarl.window import Entry, Group
 
 # Unlabelled messages this far before a label are scored too, so that the drafts and threads have settled.
@@ -31,8 +35,8 @@ class Examples:
     """The gold parents; all false where they are unknown."""
     thread: Array
     """The earlier messages of the gold thread, or place 0 if there are none; all false where unknown."""
-    may_start: Array
-    """[windows]. False for a native reply: only replies get that label, so it says nothing about starts."""
+    other_thread: Array
+    """The earlier messages that are known to be in another thread."""
 
     @property
     def labelled(self) -> Ints:
@@ -57,9 +61,35 @@ def without_names(chat: Sequence[Labelled], intake: Intake) -> list[Labelled]:
     """The same chat with the members' names taken out of the texts, as most groups write."""
     nameless = list(chat)
     for index, (entry, *_) in replay(chat, intake).items():
-        message = msgspec.structs.replace(entry.message, text=entry.content, mentions=())
+        message = replace(entry.message, text=entry.content, mentions=())
         nameless[index] = chat[index]._replace(message=message)
     return nameless
+
+
+def rewoven(chat: Sequence[Labelled], seed: int) -> list[Labelled]:
+    """The same threads, each moved to where another one began, so that they meet other neighbours.
+
+    Every message must have a time and a label.
+    """
+    threads: defaultdict[Hashable, list[Labelled]] = defaultdict(list)
+    for item, thread in zip(chat, gold_threads(chat), strict=True):
+        threads[thread].append(item)
+    openings = [items[0].message for items in threads.values()]
+    random.Random(seed).shuffle(openings)
+    moved = []
+    for items, opening in zip(threads.values(), openings, strict=True):
+        shift = _time(opening) - _time(items[0].message)
+        for message, parents, _ in items:
+            prefix = f"{message.group}/"
+            placed = replace(
+                message, group=opening.group, id=prefix + message.id, time=_time(message) + shift
+            )
+            moved.append(Labelled(placed, [prefix + parent for parent in parents or ()]))
+    return sorted(moved, key=lambda item: _time(item.message))
+
+
+def _time(message: Message) -> datetime:
+    return cast(datetime, message.time)
 
 
 def make_examples(chat: Sequence[Labelled], intake: Intake, rows: Rows, n_places: int) -> Examples:
@@ -79,16 +109,16 @@ def make_examples(chat: Sequence[Labelled], intake: Intake, rows: Rows, n_places
     rows.assign([window[0] for window in kept])
 
     thread_of: dict[int, Hashable] = {windows[index][0].row: threads[index] for index in indexes}
-    parents, thread = np.zeros((2, len(kept), n_places), bool)
+    parents, thread, other_thread = np.zeros((3, len(kept), n_places), bool)
     linked = fully_linked(chat)
     for row, (index, window) in enumerate(zip(indexes, kept, strict=True)):
         item = chat[index]
         if item.parents:
             parents[row, 1 : len(window)] = [entry.message.id in item.parents for entry in window[1:]]
         if threads[index] is not None and (item.parents is not None or not linked):
-            thread[row, 1 : len(window)] = [
-                thread_of.get(entry.row) == threads[index] for entry in window[1:]
-            ]
+            theirs = [thread_of.get(entry.row) for entry in window[1:]]
+            thread[row, 1 : len(window)] = [one == threads[index] for one in theirs]
+            other_thread[row, 1 : len(window)] = [one not in (None, threads[index]) for one in theirs]
             thread[row, 0] = not thread[row].any()
         parents[row, 0] = thread[row, 0] and not parents[row].any()
     return Examples(
@@ -98,5 +128,5 @@ def make_examples(chat: Sequence[Labelled], intake: Intake, rows: Rows, n_places
         places=row_matrix(kept, n_places),
         parents=parents,
         thread=thread,
-        may_start=thread.any(axis=1),
+        other_thread=other_thread,
     )

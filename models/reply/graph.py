@@ -36,10 +36,10 @@ def build_graph(
     rows: Rows, places: Ints, pairs: Pairs, draft: Floats, word_vectors: Floats, word_pmi: Floats
 ) -> WindowGraph:
     """Join the pairs' features, the draft forest and the word statistics."""
-    thread_features, same_thread, children = describe_threads(rows, places, pairs, draft)
+    thread_features, same_thread, parents = describe_threads(rows, places, pairs, draft)
     relations = np.empty((len(places), N_RELATIONS, *same_thread.shape[1:]), np.float32)
-    relations[:, 0], relations[:, 1], relations[:, 2] = same_thread, pairs.same_sender, children
-    relations[:, 2] += children.transpose(0, 2, 1)
+    relations[:, 0], relations[:, 1], relations[:, 2] = same_thread, pairs.same_sender, parents
+    relations[:, 2] += parents.transpose(0, 2, 1)
     relations[:, 3] = pairs.addressee[:, :, None] == pairs.sender[:, None]
 
     is_latest = (pairs.same_sender.argmax(axis=2) == np.arange(places.shape[1])) & pairs.real

@@ -49,16 +49,13 @@ def rarest_words(encoded: EncodedWords) -> Words:
 def edge_tokens(encoded: EncodedWords) -> Ints:
     """[messages, 3]: the ids of the first, second and last token, where "yes", "thanks" and "?" stand."""
     first, last = encoded.offsets[:-1], encoded.offsets[1:] - 1
-    return encoded.ids[np.stack([first, np.minimum(first + 1, last), last], axis=1)]
+    return encoded.ids.take(np.stack([first, np.minimum(first + 1, last), last], axis=1))
 
 
 def people(entries: Sequence[Entry]) -> Array:
-    """[messages, 7]: its number; the keys of its sender, of three members it names, and of the sender's partners."""
+    """[messages, 6]: the keys of its sender, of three members it names, and of the sender's partners."""
     return np.array(
-        [
-            (e.number, e.author.key, *(*e.named, 0, 0, 0)[:3], e.author.last_to, e.author.last_from)
-            for e in entries
-        ],
+        [(e.author.key, *(*e.named, 0, 0, 0)[:3], e.author.last_to, e.author.last_from) for e in entries],
         np.int32,
     )
 

@@ -37,18 +37,23 @@ class Arrival(nn.Module):
 
 
 class Draft(nn.Module):
-    """Scores each candidate from the pair's features alone."""
+    """Scores each candidate by itself, from the pair's features and a glance at the two texts."""
 
     def __init__(self, config: ReplyConfig) -> None:
         super().__init__()
+        self.glance = nn.Linear(config.encoder_width, 16)
         self.pair = nn.Linear(N_PAIR_FEATURES, config.draft_width)
-        self.new = nn.Linear(N_PAIR_FEATURES, config.draft_width, bias=False)
-        self.score = feed_forward(config.draft_width, config.draft_width // 2, 1)
+        self.text = nn.Linear(2 * 16, config.draft_width, bias=False)
+        self.new = nn.Linear(N_PAIR_FEATURES + 16, config.draft_width, bias=False)
+        self.score = feed_forward(config.draft_width, config.draft_width // 2, 2)
 
-    def forward(self, features: Tensor, real: Tensor) -> Tensor:
-        """[windows, places, features] to logits [windows, places]."""
-        logits: Tensor = self.score((self.pair(features) + self.new(features[:, :1])).relu())[..., 0]
-        return logits + (1 - real) * MASKED
+    def forward(self, features: Tensor, meanings: Tensor, real: Tensor) -> Tensor:
+        """Logits [windows, places, 2], as the ranker's."""
+        glances = 3 * self.glance(meanings)
+        text = self.text(torch.cat([glances, glances * glances[:, :1]], -1))
+        new = self.new(torch.cat([features[:, :1], glances[:, :1]], -1))
+        logits: Tensor = self.score((self.pair(features) + text + new).relu())
+        return logits + (1 - real[..., None]) * MASKED
 
 
 class AdaptiveGraph(nn.Module):
@@ -75,10 +80,10 @@ class SiameseHead(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.new, self.candidate, self.difference, self.product = (nn.Linear(width, width) for _ in range(4))
-        self.score = nn.Linear(width, 1)
+        self.score = nn.Linear(width, 2)
 
     def forward(self, v: Tensor) -> Tensor:
-        """[windows, places, width] to [windows, places, 1]."""
+        """[windows, places, width] to [windows, places, 2]."""
         u = v[:, :1]
         hidden = self.new(u) + self.candidate(v) + self.difference((u - v).abs()) + self.product(u * v)
         logits: Tensor = self.score(hidden.relu())
@@ -93,7 +98,7 @@ class Ranker(nn.Module):
         width = config.width
         self.pair = nn.Linear(N_PAIR_FEATURES, 2 * width)
         self.thread = nn.Linear(N_THREAD_FEATURES, 2 * width, bias=False)
-        self.state = nn.Linear(width, 2 * width, bias=False)
+        self.state = nn.Linear(2 * width, 2 * width, bias=False)
         self.new = nn.Linear(N_PAIR_FEATURES + width, 2 * width, bias=False)
         self.message = nn.Sequential(nn.ReLU(), nn.Linear(2 * width, width), nn.LayerNorm(width))
         self.word = nn.Linear(WORD_WIDTH, width)
@@ -101,7 +106,7 @@ class Ranker(nn.Module):
         self.relations = nn.Parameter(torch.eye(config.n_heads, N_RELATIONS) * 3)
         n_layers = 0 if "hgat" in config.without else config.n_layers
         self.layers = nn.ModuleList(HgatLayer(width, config.n_heads) for _ in range(n_layers))
-        self.head = nn.Linear(width, 1) if "siamese" in config.without else SiameseHead(width)
+        self.head = nn.Linear(width, 2) if "siamese" in config.without else SiameseHead(width)
 
     def forward(
         self,
@@ -116,8 +121,12 @@ class Ranker(nn.Module):
         word_edges: Tensor,
         word_pmi: Tensor,
     ) -> Tensor:
-        """Logits [windows, places], from the messages' `states` and the arrays of a `graph.WindowGraph`."""
+        """Logits [windows, places, 2], from the messages' `states` and the arrays of a `graph.WindowGraph`.
+
+        The first is for being the parent. The second, for being in the same thread, only helps training.
+        """
         new = self.new(torch.cat([features[:, :1], states[:, :1]], -1))
+        states = torch.cat([states, states * states[:, :1]], -1)
         messages = self.message(self.pair(features) + self.thread(thread_features) + self.state(states) + new)
         padding = (1 - real) * MASKED
         logs = (self.relations @ relations.flatten(2)).view(real.shape[0], -1, real.shape[1], real.shape[1])
@@ -137,7 +146,7 @@ class Ranker(nn.Module):
         words = self.word(word_vectors)
         for layer in self.layers:
             messages, users, words = layer(messages, users, words, graph)
-        logits: Tensor = self.head(messages)[..., 0] + padding
+        logits: Tensor = self.head(messages) + padding[..., None]
         return logits
 
 

@@ -6,6 +6,7 @@ thread"; place d is the message d before it.
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.reply.messages import N_KEYWORDS, N_TRAITS
 from unsnarl.models.rows import Rows
 
-N_PAIR_FEATURES = 73 + N_TRAITS
+N_PAIR_FEATURES = 74 + N_TRAITS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,6 @@ class Pairs:
     real: Array
     earlier: Array
     """Real, and not place 0."""
-    number: Array
     sender: Array
     addressee: Array
     mine: Array
@@ -34,10 +34,17 @@ class Pairs:
     """Messages of those whom it names."""
     same_sender: Floats
     """[windows, places, places]"""
+    meanings: Floats
+    """[windows, places, encoder width]"""
     similarity: Floats
     overlap: Floats
     word_edges: Floats
     """[windows, places, N_KEYWORDS]: the TF-IDF weight of each of its keywords in each message."""
+
+    @property
+    def draft_inputs(self) -> tuple[Floats, Floats, Floats]:
+        """What `network.Draft` takes."""
+        return self.features, self.meanings, self.real.astype(np.float32)
 
 
 @cache
@@ -67,9 +74,7 @@ def columns(*arrays: Array) -> Floats:
 def describe_pairs(rows: Rows, places: Ints, word_vectors: Floats) -> Pairs:
     """Compare each window's new message, whose keywords have `word_vectors`, with its candidates."""
     n_places = places.shape[1]
-    number, sender, addressee, second, third, last_to, last_from = np.moveaxis(
-        rows["people"][places], 2, 0
-    ).copy()
+    sender, addressee, second, third, last_to, last_from = np.moveaxis(rows["people"][places], 2, 0).copy()
     real = places > 0
     earlier = real & (np.arange(n_places) > 0)
     me, my_addressee = sender[:, :1], addressee[:, :1]
@@ -88,7 +93,7 @@ def describe_pairs(rows: Rows, places: Ints, word_vectors: Floats) -> Pairs:
 
     seconds = rows["seconds"][places]
     age = np.clip(seconds[:, :1] - seconds, 0, 7 * 86_400).astype(np.float32)
-    similarity, overlap, word_edges, wording = _compare_texts(rows, places, word_vectors, earlier)
+    meanings, similarity, overlap, word_edges, wording = _compare_texts(rows, places, word_vectors, earlier)
 
     # Counts among the newer candidates, and among the messages of each candidate's sender.
     kinds = columns(mine, named, names_me, same_addressee, named & (to_all | names_me), mine & to_all)
@@ -142,46 +147,55 @@ def describe_pairs(rows: Rows, places: Ints, word_vectors: Floats) -> Pairs:
         features=features,
         real=real,
         earlier=earlier,
-        number=number,
         sender=sender,
         addressee=addressee,
         mine=mine,
         named=named,
         same_sender=same_sender,
+        meanings=meanings,
         similarity=similarity,
         overlap=overlap,
         word_edges=word_edges,
     )
 
 
-def _compare_texts(
-    rows: Rows, places: Ints, word_vectors: Floats, earlier: Array
-) -> tuple[Floats, Floats, Floats, list[Array]]:
-    """Similarity of meaning, weight of shared words, the word edges, and features made of the three."""
+class _Texts(NamedTuple):
+    meanings: Floats
+    similarity: Floats
+    overlap: Floats
+    word_edges: Floats
+    features: list[Array]
+
+
+def _compare_texts(rows: Rows, places: Ints, word_vectors: Floats, earlier: Array) -> _Texts:
     keys, weights = rows["word_keys"].take(places, axis=0), rows["word_weights"][places[:, 0]]
     # Sixteen matches in a row are two 64-bit numbers, which is quicker than `any` over a short axis.
     matches = (keys[:, 0, :, None] == keys.reshape(len(keys), 1, -1)).view(np.uint64)
     shared = ((matches[..., 0::2] | matches[..., 1::2]) > 0) * weights[..., None]
     # A word that the whole window uses tells little, however rare it is elsewhere.
     spread = np.maximum(np.count_nonzero(shared, axis=2, keepdims=True) - 1, 1).astype(np.float32)
-    overlap = (shared**3 / np.sqrt(spread)).sum(axis=1) * earlier
+    overlap = (shared * shared * shared / np.sqrt(spread)).sum(axis=1) * earlier
 
     gists = rows["gist"].take(places, axis=0)
+    meanings = rows["meaning"].take(places, axis=0) if "meaning" in rows else gists
     probes = np.concatenate([gists[:, :1], word_vectors / word_vectors.shape[2] ** 0.5], axis=1)
     nearness = probes @ gists.transpose(0, 2, 1) * earlier[:, None]
-    gist_similarity, word_nearness = nearness[:, 0], nearness[:, 1:] * weights[:, :N_KEYWORDS, None]
-    similarity = gist_similarity
-    if "meaning" in rows:
-        meanings = rows["meaning"].take(places, axis=0)
-        similarity = (meanings @ meanings[:, 0, :, None])[..., 0] * earlier
-    wording = [
-        2 * similarity,
-        2 * (similarity - similarity.max(axis=1, keepdims=True)),
-        2 * gist_similarity,
-        2 * word_nearness.max(axis=1),
+    word_nearness = nearness[:, 1:] * weights[:, :N_KEYWORDS, None]
+    # The second probe is the window's mean: a message that resembles all the others resembles none in particular.
+    shares = np.stack(
+        [~earlier, earlier / earlier.sum(axis=1, keepdims=True).clip(1)], axis=1, dtype=np.float32
+    )
+    similarity, usual = np.moveaxis(shares @ meanings @ meanings.transpose(0, 2, 1), 1, 0)
+    similarity = similarity * earlier
+    features = [
+        3 * similarity,
+        3 * (similarity - similarity.max(axis=1, keepdims=True)),
+        3 * usual,
+        3 * nearness[:, 0],
+        3 * word_nearness.max(axis=1),
         np.log1p(overlap),
         np.log1p(overlap.max(axis=1, keepdims=True)),
         shared.max(axis=1) * earlier,
         shared.sum(axis=1) * earlier / np.maximum(weights.sum(axis=1, keepdims=True), 0.1),
     ]
-    return similarity, overlap, shared[:, :N_KEYWORDS].transpose(0, 2, 1), wording
+    return _Texts(meanings, similarity, overlap, shared[:, :N_KEYWORDS].transpose(0, 2, 1), features)

@@ -10,13 +10,13 @@ from unsnarl.models.encoders.static import EncodedWords
 from unsnarl.models.library import Library
 from unsnarl.models.reply.choice import Ranking, calibrate, choose, rank
 from unsnarl.models.reply.config import ReplyConfig
-from unsnarl.models.reply.drafts import link_drafts, store_links
+from unsnarl.models.reply.drafts import link_drafts, store_drafts
 from unsnarl.models.reply.features import Features, store_messages
 from unsnarl.models.rows import Rows, row_matrix
 from unsnarl.window import Entry
 
 # Windows at a time: on a CPU, few enough for their arrays to stay in its cache.
-_BATCH = {"cpu": 32, "cuda": 1024}
+_CPU_BATCH, _GPU_BATCH = 32, 512
 
 
 class ReplyPredictor:
@@ -28,14 +28,14 @@ class ReplyPredictor:
         self.encoder = library.encoder(model.config.encoder)
         self._rows = rows
         self._n_places = library.settings.window + 1
-        self._batch = _BATCH[model.device]
+        self._batch = _CPU_BATCH if model.device == "cpu" else _GPU_BATCH
         self._features = Features(rows, library.static.table, model.weights)
         self._arrival, self._draft, self._ranker = map(model.part, ("arrival", "draft", "ranker"))
 
     def read(self, entries: Sequence[Entry], words: EncodedWords, encoded: Encoded) -> None:
         """Work out each entry's own share, from its static encoding and from that of `self.encoder`."""
         store_messages(self._rows, entries, words)
-        store_links(self._rows, entries)
+        store_drafts(self._rows, entries, self._n_places)
         at = np.array([entry.row for entry in entries])
         if encoded is not words:
             self._rows.put(at, meaning=encoded.sentences)
@@ -55,11 +55,10 @@ class ReplyPredictor:
         places = row_matrix(windows, self._n_places)
         pairs = self._features.pairs(places)
         barred = _barred(windows, self._n_places)
-        draft = softmax(self._draft(pairs.features, pairs.real.astype(np.float32))[0] + barred)
-        link_drafts(windows, draft)
-        store_links(self._rows, [window[0] for window in windows])
+        draft = softmax(self._draft(*pairs.draft_inputs)[0][..., 0] + barred)
+        link_drafts(self._rows, windows, places, draft)
         states = self._rows["reply_state"].take(places, axis=0)
-        return softmax(self._ranker(states, *self._features.graph(places, pairs, draft))[0] + barred)
+        return softmax(self._ranker(states, *self._features.graph(places, pairs, draft))[0][..., 0] + barred)
 
 
 def _barred(windows: Sequence[Sequence[Entry]], n_places: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from unsnarl.models.arrays import Array, Floats, Ints, softmax
 from unsnarl.models.encoders.base import Encoder
@@ -16,7 +17,7 @@ from unsnarl.models.library import Library
 from unsnarl.models.networks import tensors
 from unsnarl.models.reply.choice import choose, rank
 from unsnarl.models.reply.corpus import Labelled
-from unsnarl.models.reply.drafts import link_drafts, store_links
+from unsnarl.models.reply.drafts import N_LANES, link_drafts, store_drafts
 from unsnarl.models.reply.examples import Examples, make_examples
 from unsnarl.models.reply.features import Features, store_messages
 from unsnarl.models.reply.network import Network
@@ -26,7 +27,7 @@ from unsnarl.models.training.loop import Schedule, fit
 
 # A batch is a few runs of consecutive windows, which share most of their messages.
 _RUN, _RUNS_PER_BATCH = 12, 8
-_THREAD_LOSS_WEIGHT = 0.7
+_THREAD_WEIGHT, _MEMBERSHIP_WEIGHT = 0.5, 3.0
 
 
 class Batch(NamedTuple):
@@ -35,11 +36,11 @@ class Batch(NamedTuple):
     places: Ints
     parents: Array
     thread: Array
-    may_start: Array
+    other_thread: Array
 
 
 Scorer = Callable[[Network, Ints], Tensor]
-"""Logits [windows, places] for the windows with these rows."""
+"""Logits [windows, places, 2] for the windows with these rows."""
 
 
 class Trainer:
@@ -68,8 +69,7 @@ class Trainer:
 
     def draft_logits(self, network: Network, places: Ints) -> Tensor:
         """A `Scorer` by the draft alone."""
-        pairs = self.features.pairs(places)
-        logits: Tensor = network.draft(*tensors([pairs.features, pairs.real.astype(np.float32)], network))
+        logits: Tensor = network.draft(*tensors(self.features.pairs(places).draft_inputs, network))
         return logits
 
     def logits(self, network: Network, places: Ints) -> Tensor:
@@ -78,25 +78,26 @@ class Trainer:
         states = network.arrival(*tensors(self.features.arrival(distinct), network))
         (index,) = tensors([where.ravel()], network)
         states = (states * tensors([distinct[:, None] > 0], network)[0]).index_select(0, index)
-        graph = self.features.graph(
-            places, self.features.pairs(places), self.features.rows["draft"][places[:, 0]]
-        )
+        graph = self.features.graph(places, self.features.pairs(places), self.drafted(places))
         logits: Tensor = network.ranker(states.view(*places.shape, -1), *tensors(graph, network))
         return logits
+
+    def drafted(self, places: Ints) -> Floats:
+        """The draft's probabilities for these windows, as `link` left them."""
+        return self.features.rows["draft"][places[:, 0], N_LANES:]
 
     def link(self, network: Network) -> None:
         """Draw the draft forest of every data set."""
         for examples in self._all:
             draft = self.probabilities(network.eval(), examples, self.draft_logits)
-            link_drafts(examples.windows, draft)
-            store_links(self.features.rows, [window[0] for window in examples.windows])
-            self.features.rows.put(examples.places[:, 0], draft=draft)
+            store_drafts(self.features.rows, [window[0] for window in examples.windows], self._n_places)
+            link_drafts(self.features.rows, examples.windows, examples.places, draft)
 
     @torch.no_grad()
     def probabilities(self, network: Network, examples: Examples, scorer: Scorer) -> Floats:
         """[windows, places] for a whole data set."""
         batches = np.array_split(examples.places, len(examples.places) // 64 + 1)
-        return softmax(np.concatenate([scorer(network, places).cpu().numpy() for places in batches]))
+        return softmax(np.concatenate([scorer(network, places)[..., 0].cpu().numpy() for places in batches]))
 
     def fit(
         self,
@@ -108,9 +109,16 @@ class Trainer:
         checkpoint: Callable[[Network], None] | None = None,
     ) -> float:
         """Train what `scorer` uses. Each data set comes with how often an epoch passes over it."""
+        is_linked = "draft" in self.features.rows
 
         def batches(random: np.random.Generator) -> list[list[tuple[Examples, Ints]]]:
-            runs = [(examples, run) for examples, share in shares for run in _runs(examples, share, random)]
+            runs = [
+                (x, run)
+                for x, share in shares
+                for run in _runs(
+                    x.labelled if x.thread.any() or not is_linked else np.arange(len(x.places)), share, random
+                )
+            ]
             order = np.array_split(random.permutation(len(runs)), len(runs) // _RUNS_PER_BATCH + 1)
             return [[runs[index] for index in some] for some in order if len(some)]
 
@@ -118,7 +126,9 @@ class Trainer:
             batch = Batch(
                 *(np.concatenate([getattr(x, name)[run] for x, run in runs]) for name in Batch._fields)
             )
-            return _loss(scorer(network, batch.places), *tensors(batch[1:], network))
+            belief = tensors([self.drafted(batch.places)], network)[0] if is_linked else None
+            parents, thread, other_thread = tensors(batch[1:], network)
+            return _loss(scorer(network, batch.places), parents, thread, other_thread, belief)
 
         return fit(network, schedule, batches=batches, loss=loss, score=score, checkpoint=checkpoint)
 
@@ -133,17 +143,40 @@ def guess(examples: Examples, probabilities: Floats, start_weight: float) -> lis
     return guesses
 
 
-def _runs(examples: Examples, share: float, random: np.random.Generator) -> Iterator[Ints]:
-    labelled = examples.labelled
+def _runs(windows: Ints, share: float, random: np.random.Generator) -> Iterator[Ints]:
     while share > 0:
-        for run in np.split(labelled, np.arange(random.integers(_RUN), len(labelled), _RUN)):
+        for run in np.split(windows, np.arange(random.integers(_RUN), len(windows), _RUN)):
             if len(run) and random.random() < share:
                 yield run
         share -= 1
 
 
-def _loss(logits: Tensor, parents: Tensor, thread: Tensor, may_start: Tensor) -> Tensor:
-    """The negative log of the probability on the gold parents, and of that on the gold thread."""
-    logits = torch.cat([logits[:, :1] + ~may_start[:, None] * MASKED, logits[:, 1:]], 1).log_softmax(-1)
-    link, whole = ((logits + ~gold * MASKED).logsumexp(-1) * gold.any(-1) for gold in (parents, thread))
-    return -(link + _THREAD_LOSS_WEIGHT * whole).mean()
+def gold_loss(logs: Tensor, gold: Tensor) -> Tensor:
+    """For each window, the negative log of the probability on its gold places; 0 if it has none."""
+    return -(logs + ~gold * MASKED).logsumexp(-1) * gold.any(-1)
+
+
+def start_loss(logs: Tensor, belief: Tensor) -> Tensor:
+    """For each window, how far the probability of a start strays from that in `belief`."""
+    return -belief[:, 0] * logs[:, 0] - (1 - belief[:, 0]) * logs[:, 1:].logsumexp(-1).clamp(min=-20)
+
+
+def _loss(
+    logits: Tensor, parents: Tensor, thread: Tensor, other_thread: Tensor, belief: Tensor | None
+) -> Tensor:
+    """On the gold parents, on the gold thread, and on whether each candidate is in that thread.
+
+    Only replies get a native link, so a set of those alone would teach that no thread ever starts. The draft
+    therefore learns nothing about starts from them. The graph does, but on such a set's other messages it is
+    held to the draft's `belief`.
+    """
+    choice, membership = logits.unbind(-1)
+    native = ~thread.any(-1)
+    if belief is None:
+        choice = torch.cat([choice[:, :1] + native[:, None] * MASKED, choice[:, 1:]], 1)
+    logs = choice.log_softmax(-1)
+    losses = gold_loss(logs, parents) + _THREAD_WEIGHT * gold_loss(logs, thread)
+    if belief is not None:
+        losses = losses + start_loss(logs, belief) * (native & ~parents.any(-1))
+    each = binary_cross_entropy_with_logits(membership, thread.float(), (thread | other_thread).float())
+    return losses.mean() + _MEMBERSHIP_WEIGHT * each

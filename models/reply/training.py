@@ -15,7 +15,7 @@ from unsnarl.models.networks import save_model
 from unsnarl.models.reply.choice import logit
 from unsnarl.models.reply.config import PARTS, ReplyConfig
 from unsnarl.models.reply.corpus import Labelled, hold_out, read_labelled
-from unsnarl.models.reply.examples import Examples, without_names
+from unsnarl.models.reply.examples import Examples, rewoven, without_names
 from unsnarl.models.reply.network import Network
 from unsnarl.models.reply.scores import fully_linked, is_right, score
 from unsnarl.models.reply.trainer import Scorer, Trainer, guess
@@ -26,7 +26,8 @@ from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule
 
 EPOCHS = 10
-DRAFT_EPOCHS = 3
+DRAFT_EPOCHS = 4
+N_REWOVEN = 4
 NAMELESS_SHARE = 0.2
 """How much of a set that is full of names is also learned without them."""
 _HEADLINES = {"link_f1": 1.0, "replies_found": 0.5, "one_to_one": 0.3, "exact_f1": 0.1}
@@ -86,10 +87,10 @@ def save(
     """Write the model into a folder for `--models`."""
     features, places = trainer.features, some.places[-2:]
     pairs = features.pairs(places)
-    graph = features.graph(places, pairs, features.rows["draft"][places[:, 0]])
+    graph = features.graph(places, pairs, trainer.drafted(places))
     examples = {
         "arrival": features.arrival(places[:, 0]),
-        "draft": (graph.features, graph.real),
+        "draft": pairs.draft_inputs,
         "ranker": (np.zeros((*places.shape, config.width), np.float32), *graph),
     }
     save_model(output / "reply", config, network, examples=examples, card=card, arrays=features.pmi)
@@ -157,9 +158,13 @@ def _read(data: Sequence[Path]) -> tuple[dict[str, list[Labelled]], dict[str, li
 
 
 def _shares(trainer: Trainer, chat: Sequence[Labelled]) -> list[tuple[Examples, float]]:
-    """A set, and how often an epoch passes over it: small sets up to three times, so that they are heard."""
+    """A set and its variations, with how often an epoch passes over each. Small sets get up to three passes."""
     examples = trainer.add(chat)
-    shares = [(examples, float(np.clip((8000 / max(len(examples.labelled), 1)) ** 0.5, 1, 3)))]
+    share = float(np.clip((8000 / max(len(examples.labelled), 1)) ** 0.5, 1, 3))
+    versions = [examples]
+    if fully_linked(chat) and all(item.parents is not None and item.message.time for item in chat):
+        versions += [trainer.add(rewoven(chat, seed)) for seed in range(N_REWOVEN)]
+    shares = [(version, share / len(versions)) for version in versions]
     if sum(bool(window[0].named) for window in examples.windows) > 0.25 * len(examples.windows):
         shares.append((trainer.add(without_names(chat, trainer.intake)), NAMELESS_SHARE))
     return shares

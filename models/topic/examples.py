@@ -19,16 +19,17 @@ from unsnarl.models.reply.examples import replay
 from unsnarl.models.reply.features import store_messages
 from unsnarl.models.reply.scores import gold_threads
 from unsnarl.models.rows import Rows
+from unsnarl.models.topic.phrases import FAREWELLS, FILLERS, THANKS
 from unsnarl.models.training.segmentation import Segmented, Turn, read_segmented
 from unsnarl.schema import Message
 from unsnarl.window import Group
 
-FILLERS = ["ok", "OK", "okay", "k", "yes", "yeah", "yep", "no", "nope", "lol", "haha", "hahaha", "hmm", "oh", "ah", "wow", "nice", "cool", "true", "same", "+1", "thanks", "thx", "ty", "sure", "right", "i see", "got it", "agreed", "?", "...", ":)", "👍", "😂", "🙏", "[image]", "[sticker]", "", "哈哈", "哈哈哈", "哈哈哈哈哈", "嗯", "嗯嗯", "哦", "好", "好的", "对", "是的", "收到", "谢谢", "666", "确实", "行", "可以", "明白了", "笑死", "啊这", "？", "[图片]", "[表情]"]
-"""Turns that shift nothing, wherever they fall. The dialogue sets have far fewer than a group does."""
-
 _THREADS_PER_ITEM = 4
 _TURNS_PER_THREAD = 12
 _MAX_CHAT_ITEMS = 700
+_UNRELATED_COSINE = 0.25
+_WEIGHTY = 6.0
+"""Summed word weights: about eight content words."""
 
 
 class Dialogue(NamedTuple):
@@ -62,7 +63,11 @@ class Turns:
     """The distinct texts of some items. Text i has row i + 1."""
 
     def __init__(self, library: Library, encoder: Encoder, items: Sequence[Segmented]) -> None:
-        texts = list(dict.fromkeys([*FILLERS, *(turn.text.strip() for item in items for turn in item.turns)]))
+        texts = list(
+            dict.fromkeys(
+                [*FILLERS, *THANKS, *FAREWELLS, *(turn.text.strip() for item in items for turn in item.turns)]
+            )
+        )
         self._row = {text: index + 1 for index, text in enumerate(texts)}
         intake = Intake(1, library.static.idf)
         entries = [intake.admit(Group(""), Message(group="", text=text))[0] for text in texts]
@@ -79,13 +84,18 @@ class Turns:
         return Dialogue(rows, np.isin(np.arange(len(rows)), item.starts))
 
     def vary(self, dialogue: Dialogue, others: Sequence[Dialogue], random: np.random.Generator) -> Dialogue:
-        """Perhaps with another's end before it, its beginning cut off, or fillers put in."""
+        """Perhaps interrupted, with another's end before it, its beginning cut off, or fillers put in."""
         rows, starts = dialogue
+        if random.random() < 0.35:
+            rows, starts = self._interrupt(dialogue, others[int(random.integers(len(others)))], random)
         if random.random() < 0.4:
-            before = others[random.integers(len(others))]
+            before = others[int(random.integers(len(others)))]
             tail = slice(-random.integers(2, 9), None)
-            rows = np.concatenate([before.rows[tail], rows])
-            starts = np.concatenate([before.starts[tail], [True], starts[1:]])
+            closing = [self._row[random.choice(turns)] for turns in (THANKS, FAREWELLS)][
+                : 2 * random.integers(2)
+            ]
+            rows = np.concatenate([before.rows[tail], np.array(closing, int), rows])
+            starts = np.concatenate([before.starts[tail], np.zeros(len(closing), bool), [True], starts[1:]])
         elif random.random() < 0.4:
             first = random.integers(len(rows) // 2)
             rows, starts = rows[first:], starts[first:]
@@ -96,3 +106,21 @@ class Turns:
                 np.insert(starts, at, False),
             )
         return Dialogue(rows, starts)
+
+    def _interrupt(self, dialogue: Dialogue, other: Dialogue, random: np.random.Generator) -> Dialogue:
+        """Break off for a weighty, unrelated turn from the middle of another dialogue.
+
+        The sets' own topics mostly open with a question or a greeting. In a group any remark can open one.
+        """
+        end = random.integers(len(dialogue.rows) // 2, len(dialogue.rows)) + 1
+        gists = self.rows["gist"]
+        nearness = (gists[other.rows] @ gists[dialogue.rows[:end][-4:]].T).max(axis=1)
+        substance = self.rows["word_weights"][other.rows].sum(axis=1)
+        fitting = np.flatnonzero((nearness < _UNRELATED_COSINE) & (substance > _WEIGHTY))
+        if not len(fitting):
+            return dialogue
+        first = random.choice(fitting)
+        return Dialogue(
+            np.concatenate([dialogue.rows[:end], other.rows[first : first + 4]]),
+            np.concatenate([dialogue.starts[:end], [True], other.starts[first + 1 : first + 4]]),
+        )

@@ -14,15 +14,17 @@ from unsnarl.models.topic.config import N_CONTEXT, N_TOKENS, TopicConfig
 from unsnarl.models.topic.examples import Dialogue, Turns, read_dialogues
 from unsnarl.models.topic.features import measure
 from unsnarl.models.topic.network import Network
+from unsnarl.models.topic.phrases import glossed
 from unsnarl.models.training.corpus import describe, left_out, read_splits
 from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule, fit
 from unsnarl.models.training.segmentation import pk
 
-EPOCHS = 10
-TURNS_PER_SET = 14_000
-"""An epoch takes about this many turns from each set, but passes over none more than twice."""
+EPOCHS = 12
+TURNS_PER_SET = 10_000
+"""An epoch takes about this many turns from each set, but passes over none more than once."""
 _DEV_ITEMS = 150
+_GLOSSED_ITEMS = 450
 _TURNS_PER_BATCH = 200
 
 log = logging.getLogger(__name__)
@@ -33,16 +35,22 @@ def train(job: Job) -> None:
     left_out(job, ())
     sets = read_splits(job, read_dialogues)
     encoder = job.encoder()
-    turns = Turns(job.library, encoder, [item for a, b in sets.values() for item in a + b[:_DEV_ITEMS]])
-    train_sets = {name: [turns.dialogue(item) for item in items] for name, (items, _) in sets.items()}
-    dev_sets = {
-        name: [turns.dialogue(item) for item in items[:_DEV_ITEMS]] for name, (_, items) in sets.items()
-    }
+    train_items = {name: items for name, (items, _) in sets.items()}
+    for name, (items, _) in sets.items():
+        if english := glossed(items[:_GLOSSED_ITEMS], job.library.static):
+            train_items[f"{name}, glossed"] = english
+    dev_items = {name: items[:_DEV_ITEMS] for name, (_, items) in sets.items()}
+    everything = [item for items in (*train_items.values(), *dev_items.values()) for item in items]
+    turns = Turns(job.library, encoder, everything)
+    train_sets, dev_sets = (
+        {name: list(map(turns.dialogue, items)) for name, items in side.items()}
+        for side in (train_items, dev_items)
+    )
 
     def batches(random: np.random.Generator) -> list[list[Dialogue]]:
         drawn = []
         for dialogues in train_sets.values():
-            count = round(len(dialogues) * min(2, TURNS_PER_SET / sum(len(d.rows) for d in dialogues)))
+            count = round(len(dialogues) * min(1, TURNS_PER_SET / sum(len(d.rows) for d in dialogues)))
             order = np.resize(random.permutation(len(dialogues)), count)
             drawn += [turns.vary(dialogues[index], dialogues, random) for index in order]
         n_batches = min(len(drawn), sum(len(d.rows) for d in drawn) // _TURNS_PER_BATCH + 1)
@@ -91,7 +99,7 @@ def train(job: Job) -> None:
             measure(turns.rows, places, "topic_meaning"),
         ),
     }
-    card = describe("Topic shifts", job, {name: len(items) for name, items in train_sets.items()}, scores)
+    card = describe("Topic shifts", job, {name: len(train_sets[name]) for name in sets}, scores)
     save_model(job.output / "topic", config, network, examples=examples, card=card)
 
 

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -48,10 +48,11 @@ def fit(
     torch.set_flush_denormal(True)
     random = np.random.default_rng(schedule.seed)
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    matrices = {"params": [p for p in parameters if p.ndim > 1], "weight_decay": schedule.weight_decay}
-    optimiser = torch.optim.AdamW(
-        [matrices, {"params": [p for p in parameters if p.ndim <= 1]}], weight_decay=0, fused=True
-    )
+    groups: list[dict[str, Any]] = [
+        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": schedule.weight_decay},
+        {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0},
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
     averaged = copy.deepcopy(network).eval()
     best, best_weights, n_steps = -np.inf, network.state_dict(), 0
     for epoch in range(schedule.epochs):

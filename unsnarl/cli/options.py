@@ -52,4 +52,6 @@ def with_settings(command: Command) -> Command:
         settings = Settings(**{field.name: given.pop(field.name) for field in fields(Settings)})
         command(settings=settings, **given)
 
-    return functools.reduce(lambda inner, add: add(inner), reversed(_SETTINGS), wrapper)
+    for add_option in reversed(_SETTINGS):
+        add_option(wrapper)
+    return wrapper
