@@ -51,10 +51,8 @@ class Annotator(Stage):
         metrics.observe_batch([arrival.record.timestamp for arrival in arrivals])
 
     async def republish(self, journal: Journal) -> None:
-        steps = journal.unpublished()
-        await self.sender.send(
-            [each for group, lines in steps for each in self._records(journal, group, lines)]
-        )
+        entries = journal.unpublished()
+        await self.sender.send([each for entry in entries for each in self._records(journal, *entry)])
 
     def dump(self, journal: Journal, group: str) -> bytes:
         self._wake(journal, group)
@@ -97,11 +95,11 @@ class Annotator(Stage):
         for arrival, event in zip(arrivals, events, strict=True):
             lines[event.group].append((arrival.record.offset, to_json(event)))
         erasing = {event.group for event in events if event.kind in ERASING_KINDS}
+        outgoing = []
         for group, journal in homes.items():
             journal.append(group, lines[group], group in erasing)
-        return [
-            each for group, journal in homes.items() for each in self._records(journal, group, lines[group])
-        ]
+            outgoing += self._records(journal, group, lines[group])
+        return outgoing
 
     def _records(self, journal: Journal, group: str, lines: Iterable[Line]) -> list[Outgoing]:
         key = group.encode()

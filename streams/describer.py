@@ -80,6 +80,7 @@ class Describer(Stage):
         self._narrator.records(replace(opening, id=str(n), text=f"{n} {CANARY}") for n in range(60))
 
     async def _round(self, consumer: AIOKafkaConsumer) -> None:
+        """Describe, journal, publish, advance, as the annotator does; and audit what has been published."""
         outputs = [TopicPartition(self._threads, number) for number in self.journals]
         if consumer.assignment() != {*self.positions, *outputs}:
             consumer.assign([*self.positions, *outputs])

@@ -1,6 +1,6 @@
 """Faust, set up to pass each fetch to the agent as one event, and to leave the offsets to the journal.
 
-Faust spends about 80 µs on every event of a stream, it commits offsets whose output was never stored, and it
+Faust is slow for each event of a stream, it commits offsets whose output was never stored, and it
 drops fetched records around a rebalance. Here one event holds hundreds of records, acks are off, and each
 fetch starts where the agent has got to. Faust keeps the group membership, in a thread of its own, and runs
 the agent. This is the only file that relies on its internals, which is why its version is pinned.

@@ -2,13 +2,9 @@
 
 from contextlib import suppress
 
-import pytest
-from msgspec.structs import asdict
-
+from tests.engine.chats import assert_same
 from tests.streams.workers import wait_until
 from unsnarl.threads import by_group, by_thread, fold, status_of
-
-_SCORES = ("confidence", "topic_score")
 
 
 def assert_same_events(found, expected):
@@ -16,14 +12,7 @@ def assert_same_events(found, expected):
     found, expected = by_group(found), by_group(expected)
     assert found.keys() == expected.keys(), "the groups differ"
     for group, events in expected.items():
-        assert [event.event_id for event in found[group]] == [event.event_id for event in events], group
-        for one, other in zip(found[group], events, strict=True):
-            if one == other:
-                continue
-            one, other = asdict(one), asdict(other)
-            for score in _SCORES:
-                assert one.pop(score) == pytest.approx(other.pop(score), abs=1e-4), (group, one["id"])
-            assert one == other, (one, other)
+        assert_same(found[group], events)
 
 
 def assert_threads_follow(rig):

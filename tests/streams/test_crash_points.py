@@ -25,7 +25,7 @@ def test_journalled_answers_stand_under_a_successor_that_would_answer_otherwise(
 
 
 def test_a_worker_frozen_with_answers_in_hand_publishes_none_of_them(rig, undisturbed):
-    # The journal is compressed, and a name that stands first in an entry survives that.
+    # The fault looks for the trigger, and of a journal entry only the group's name is not compressed.
     messages = [replace(message, group=TRIGGER) for message in chat(300, n_groups=1, changes=False)]
     frozen = rig.start("--window", "1", fault="freeze-before-journalling").wait_ready()
     rig.publish(messages[:100])
@@ -53,6 +53,9 @@ def test_a_stale_thread_record_from_a_frozen_worker_is_put_right(rig):
 
     n_before = len(rig.all_records(THREADS))
     frozen.signal(signal.SIGCONT)
-    wait_until(lambda: any(TRIGGER.encode() in each.value for each in rig.records(THREADS)[n_before:]), "it")
+    wait_until(
+        lambda: any(TRIGGER.encode() in (each.value or b"") for each in rig.records(THREADS)[n_before:]),
+        "the stale record",
+    )
     wait_until(lambda: TRIGGER not in str(rig.threads()), "the correction")
     assert_threads_follow(rig)

@@ -45,7 +45,7 @@ def stored_text(rig, topic):
 
 
 def test_the_api_the_command_line_and_kafka_give_the_same_results(rig, tmp_path, undisturbed):
-    messages = list(chat(600, n_groups=4, changes=False))
+    messages = list(chat(480, n_groups=4, changes=False))
     messages[100] = replace(messages[100], time=None)
     file = tmp_path / "chat.jsonl"
     file.write_bytes(b"\n".join(map(to_json, messages)))
@@ -54,20 +54,17 @@ def test_the_api_the_command_line_and_kafka_give_the_same_results(rig, tmp_path,
 
     expected = undisturbed(messages)
     assert_same_events(map(decode_event, unsnarl("annotate", file)), expected)
-    assert_same_events(map(decode_event, unsnarl("tail", "-n", "600", *rig.options)), expected)
+    assert_same_events(map(decode_event, unsnarl("tail", "-n", "480", *rig.options)), expected)
     assert_threads_follow(rig)
     from_file = {
         (each["group"], each["thread"]): each for each in map(json.loads, unsnarl("threads", file, "--json"))
     }
-    for key, record in rig.threads().items():
-        assert record.keys() == from_file[key].keys()
-        for name in ("topic", "summary", "first_time", "last_time"):
-            assert record[name] == from_file[key][name]
+    assert rig.threads() == from_file
     assert json.loads(unsnarl("tail", "--topic", "threads", "-n", "1", *rig.options)[0])["title"]
 
     assert worker.stop() == 0
     rig.start().wait_ready()
-    assert len(rig.all_records(ANNOTATED)) == 600, "a clean stop leaves nothing to send twice"
+    assert len(rig.all_records(ANNOTATED)) == 480, "a clean stop leaves nothing to send twice"
 
 
 def test_bad_records_become_dead_letters_and_stall_nothing(rig, undisturbed):

@@ -18,6 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.kafka import unavailable
 
 PATIENCE = float(os.environ.get("UNSNARL_TEST_PATIENCE", 240))
+"""Seconds after which any wait fails."""
 ROOT = Path(__file__).resolve().parents[2]
 
 _open = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
