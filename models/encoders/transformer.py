@@ -25,21 +25,24 @@ class TransformerEncoder:
         """Load `name[@revision]` from the model hub, or a folder.
 
         Either may end in `#8`, to run only the first 8 layers, and in `#cls`, to make a sentence the sum of
-        every layer's first token. `half` computes in bfloat16: quicker, and close enough for training features, though not for
-        answers that must be the same in any batch.
+        every layer's first token. `half` computes in bfloat16: quicker, and close enough for training
+        features, though not for answers that must be the same in any batch.
         """
         place, *options = name.split("#")
         source, _, revision = place.partition("@")
         if not all(option == "cls" or (option.isdecimal() and int(option)) for option in options):
             raise ModelError(f"the encoder {name} may end only in #cls or in a number of layers, such as #8")
-        depth = {"num_hidden_layers": int(option) for option in options if option != "cls"}
+        depths = [int(option) for option in options if option != "cls"]
         self._sums_cls = "cls" in options
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision or "main")
+            config = transformers.AutoConfig.from_pretrained(source, revision=revision or "main")
+            if depths:
+                config.num_hidden_layers = min(config.num_hidden_layers, *depths)
             model = transformers.AutoModel.from_pretrained(
-                source, revision=revision or "main", use_safetensors=True, **depth
+                source, revision=revision or "main", use_safetensors=True, config=config
             )
         except (OSError, ValueError) as error:
             raise ModelError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error

@@ -1,9 +1,22 @@
 """The sizes and thresholds of a segmenter."""
 
+import msgspec
+
 from unsnarl.models.folder import ModelConfig
 
 MAX_TOKENS = 64
 """How much of each sentence is read."""
+
+
+class Cutting(msgspec.Struct, frozen=True):
+    """How probabilities become boundaries. Training tunes it on dev."""
+
+    threshold: float = 0.5
+    """How much probability a boundary must gather."""
+    reach: float = 0.15
+    """From how far, as a share of the length that chapters are expected to have there."""
+    easing: float = 0.5
+    """Where chapters are long, the threshold falls with this power of their length."""
 
 
 class SegmentConfig(ModelConfig, frozen=True, kw_only=True):
@@ -16,8 +29,6 @@ class SegmentConfig(ModelConfig, frozen=True, kw_only=True):
     width: int = 64
     n_heads: int = 2
     dropout_prob: float = 0.2
-    threshold: float = 0.5
-    """How much probability a boundary must gather from the sentences within reach."""
-    reach: float = 0.15
-    """As a share of the length that chapters are expected to have there."""
+    sentence_dropout_prob: float = 0.5
+    cutting: Cutting = msgspec.field(default_factory=Cutting)
     without: tuple[str, ...] = ()

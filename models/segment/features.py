@@ -28,6 +28,8 @@ class Block(NamedTuple):
     """[sentences, encoder width]"""
     words: Array
     """[sentences, N_OPENING + N_CLOSING] rows of the model's own word table."""
+    bag: Array
+    """[sentences, any] the rows of all of each sentence's words, once each."""
     signals: Array
     """[sentences, N_SIGNALS]"""
     keywords: Array
@@ -80,8 +82,8 @@ def build_block(sentences: Floats, static: EncodedWords, span: slice, lexicon: L
     chosen = np.argsort(-weights * np.log(np.maximum(counts, 1)), kind="stable")[:N_KEYWORDS]
     keywords = static.table[np.append(static.ids[tokens[first]], 0)[chosen]]
     edges = tf_idf[:, chosen] * (counts[chosen] > 1)
-    words = _end_words(static.ids, offsets, lexicon)
-    return Block(sentences, words, signals.astype(np.float32), keywords, edges, np.ones(n, np.float32))
+    words, bag = _words(static.ids, offsets, lexicon)
+    return Block(sentences, words, bag, signals.astype(np.float32), keywords, edges, np.ones(n, np.float32))
 
 
 def stack(arrays: Sequence[Array]) -> Array:
@@ -97,9 +99,14 @@ def batch_of(some: Sequence[Block]) -> Block:
     return Block(*map(stack, zip(*some, strict=True)))
 
 
-def _end_words(ids: Ints, offsets: Ints, lexicon: Lexicon) -> Ints:
+def _words(ids: Ints, offsets: Ints, lexicon: Lexicon) -> tuple[Array, Array]:
     starts, stops = offsets[:-1, None], offsets[1:, None]
-    positions = np.hstack([starts + np.arange(N_OPENING), stops - np.arange(N_CLOSING, 0, -1)])
-    real = (starts <= positions) & (positions < stops)
-    words: Ints = lexicon.rows(ids[positions * real]) * real
-    return words
+
+    def rows(positions: Ints) -> Array:
+        real = (starts <= positions) & (positions < stops)
+        found: Array = (lexicon.rows(ids[positions * real]) * real).astype(np.int32)
+        return found
+
+    bag = np.sort(rows(starts + np.arange((stops - starts).max())))
+    ends = rows(np.hstack([starts + np.arange(N_OPENING), stops - np.arange(N_CLOSING, 0, -1)]))
+    return ends, bag * (np.diff(bag, prepend=0) > 0).astype(np.int32)

@@ -7,10 +7,11 @@ from unsnarl.models.layers import MASKED, BiRNN, GraphAttention, feed_forward
 from unsnarl.models.segment.config import SegmentConfig
 from unsnarl.models.segment.features import N_CLOSING, N_SIGNALS
 
-PARTS = ("sentences", "keywords", "rounds", "cohesion")
-"""What an ablation may leave out: the three levels of the graph, and the cohesion signals."""
+PARTS = ("sentences", "keywords", "rounds", "cohesion", "cues")
+"""What an ablation may leave out: the three levels of the graph, the cohesion signals and the cue words."""
 
 _N_LEADING = 2
+_CUE_GAIN = 2
 
 
 class GraphUpdate(nn.Module):
@@ -44,27 +45,25 @@ class MhgTs(nn.Module):
             config.encoder_width + (_N_LEADING + N_CLOSING + 1) * config.word_width, width
         )
         self.signals = None if "cohesion" in without else feed_forward(N_SIGNALS, 2 * width, width)
+        # One number a word: few enough to learn "next" and "agenda" from a few hundred boundaries.
+        self.cues = None if "cues" in without else nn.Embedding(config.n_words, 1, padding_idx=0)
+        if self.cues:
+            nn.init.zeros_(self.cues.weight)
         self.keyword = nn.Linear(config.keyword_width, width)
         self.among_sentences = None if "sentences" in without else GraphUpdate(config)
         self.to_sentences = None if "keywords" in without else GraphUpdate(config)
         self.to_keywords = None if "rounds" in without else GraphUpdate(config)
         self.dropout = nn.Dropout(config.dropout_prob)
+        self.blur = nn.Dropout(config.sentence_dropout_prob)
         self.bilstm = BiRNN(nn.LSTM, width, width)
         self.output = feed_forward(3 * width, width, 1)
 
-    def forward(
-        self,
-        sentences: Tensor,
-        words: Tensor,
-        signals: Tensor,
-        keywords: Tensor,
-        tf_idf: Tensor,
-        mask: Tensor,
-    ) -> Tensor:
+    def forward(self, *block: Tensor) -> Tensor:
         """A batch of `features.Block` to logits [blocks, sentences] that each sentence opens a chapter."""
+        sentences, words, bag, signals, keywords, tf_idf, mask = block
         own = self.words(words)
         ends = [own[:, :, :_N_LEADING].flatten(2), own[:, :, -N_CLOSING:].flatten(2), own.sum(2) / 2]
-        nodes = self.sentence(self.dropout(torch.cat([sentences * self.scale, *ends], -1)))
+        nodes = self.sentence(torch.cat([self.blur(sentences * self.scale), *map(self.dropout, ends)], -1))
         if self.signals:
             nodes = nodes + self.signals(signals)
         if self.among_sentences:
@@ -76,7 +75,7 @@ class MhgTs(nn.Module):
                 keywords = self.to_keywords(keywords, nodes, tf_idf.transpose(1, 2))
                 nodes = self.to_sentences(nodes, keywords, tf_idf)
         logits: Tensor = self.output(torch.cat([self.bilstm(nodes, mask), nodes], -1))[..., 0]
-        return logits
+        return logits + _CUE_GAIN * self.cues(bag).sum((-1, -2)) if self.cues else logits
 
 
 class Network(nn.Module):

@@ -8,10 +8,11 @@ from unsnarl.models.arrays import Floats
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.library import Library
 from unsnarl.models.runtime import Part
-from unsnarl.models.segment.config import MAX_TOKENS, SegmentConfig
+from unsnarl.models.segment.config import MAX_TOKENS, Cutting, SegmentConfig
 from unsnarl.models.segment.features import BLOCK, Block, batch_of, blocks, build_block
 
 _CHUNK = 16 * BLOCK
+_LONG_CHAPTER = 40
 
 
 def boundary_probabilities(part: Part, some: Sequence[Block]) -> Floats:
@@ -20,22 +21,24 @@ def boundary_probabilities(part: Part, some: Sequence[Block]) -> Floats:
     return probabilities
 
 
-def choose_starts(probabilities: Floats, threshold: float, reach: float) -> list[int]:
+def choose_starts(probabilities: Floats, cutting: Cutting) -> list[int]:
     """The sentences that open a chapter, from each one's probability of doing so.
 
-    In a meeting or a chat the subject turns over several messages, and no one of them is likely. So each peak,
-    highest first, gathers the probability around it, from farther where chapters are longer.
+    In a meeting or a chat the subject turns over several messages, and none of them is likely. So each
+    peak, highest first, gathers the probability around it, from farther where chapters are longer.
     """
     left = np.append(0.0, probabilities[1:])
     sums, places = np.append(0, left.cumsum()), np.arange(len(left))
     low, high = np.maximum(places - BLOCK, 0), np.minimum(places + BLOCK, len(left))
-    radii = np.round(reach * (high - low) / (sums[high] - sums[low] + 1)).astype(np.int64)
+    lengths = (high - low) / (sums[high] - sums[low] + 1)
+    radii = np.round(cutting.reach * lengths).astype(np.int64)
+    needed = cutting.threshold * np.maximum(lengths / _LONG_CHAPTER, 1) ** -cutting.easing
     low, high = np.maximum(places - radii, 0), np.minimum(places + radii + 1, len(left))
-    hopeful = np.flatnonzero(sums[high] - sums[low] >= threshold)
+    hopeful = np.flatnonzero(sums[high] - sums[low] >= needed)
     starts = []
     for place in hopeful[np.argsort(-left[hopeful], kind="stable")].tolist():
         around = left[low[place] : high[place]]
-        if left[place] and around.sum() >= threshold:
+        if left[place] and around.sum() >= needed[place]:
             starts.append(place)
             around[:] = 0
     return sorted(starts)
@@ -46,7 +49,7 @@ class Segmenter:
 
     def __init__(self, library: Library) -> None:
         model = library.load("segment", SegmentConfig)
-        self._config = model.config
+        self._cutting = model.config.cutting
         self._static, self._encoder = library.static, library.encoder(model.config.encoder)
         self._lexicon = Lexicon(model.weights["lexicon"])
         self._part = model.part("segmenter")
@@ -74,4 +77,4 @@ class Segmenter:
         """The indexes of the texts that open a chapter, but for 0."""
         if len(texts) < 2:
             return []
-        return choose_starts(self.probabilities(texts), self._config.threshold, self._config.reach)
+        return choose_starts(self.probabilities(texts), self._cutting)

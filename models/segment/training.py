@@ -20,7 +20,7 @@ from unsnarl.models.encoders.static import EncodedWords
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.library import Library
 from unsnarl.models.networks import as_part, save_model, tensors
-from unsnarl.models.segment.config import MAX_TOKENS, SegmentConfig
+from unsnarl.models.segment.config import MAX_TOKENS, Cutting, SegmentConfig
 from unsnarl.models.segment.features import Block, batch_of, blocks, build_block, stack
 from unsnarl.models.segment.network import PARTS, Network
 from unsnarl.models.segment.predictor import Segmenter, boundary_probabilities, choose_starts
@@ -37,9 +37,15 @@ SENTENCES_PER_SET = 80_000
 """A larger set gives each epoch a sample of this size."""
 WORD_DROPOUT_PROB = 0.2
 POLY_EPSILON = 0.5
+CUE_PENALTY = 3e-4
+USUAL_LENGTH = 15
+MAX_WEIGHT = 8
 LEARNING_RATE = 3e-3
-THRESHOLDS = np.arange(0.3, 0.91, 0.05).round(2).tolist()
-REACHES = (0.0, 0.1, 0.15, 0.2, 0.25)
+# Among equals, as on a small dev set, the first of each wins.
+CUTTINGS = [
+    Cutting(*choice)
+    for choice in product((0.5, 0.55, 0.45, 0.6), (0.15, 0.2, 0.1, 0.25), (0.5, 0.6, 0.7, 0.4))
+]
 
 
 class Example(NamedTuple):
@@ -49,6 +55,7 @@ class Example(NamedTuple):
     decided: slice
     starts: Floats
     """[sentences], 1 where a chapter opens."""
+    weight: float
 
 
 def train(job: Job) -> None:
@@ -89,35 +96,29 @@ def train(job: Job) -> None:
     def predicted(network: Network) -> list[list[Floats]]:
         return [[_probabilities(network, item) for item in items] for items in dev]
 
-    def mean_pk(found: list[list[Floats]], threshold: float, reach: float) -> float:
+    def mean_pk(found: list[list[Floats]], cutting: Cutting) -> float:
         errors = [
-            [
-                pk(item.starts, choose_starts(p, threshold, reach), len(p))
-                for item, p in zip(items, ps, strict=True)
-            ]
+            [pk(item.starts, choose_starts(p, cutting), len(p)) for item, p in zip(items, ps, strict=True)]
             for (_, items), ps in zip(sets.values(), found, strict=True)
         ]
         return float(np.mean([np.mean(of_set) for of_set in errors]))
 
     torch.manual_seed(job.seed)
     network = Network(config).to(job.library.torch_device)
-    epochs = job.epochs or int(np.clip(math.ceil(10_000 / sum(map(len, pools))), 6, 30))
+    epochs = job.epochs or int(np.clip(math.ceil(10_000 / sum(map(len, pools))), 4, 30))
     fit(
         network,
         Schedule(epochs=epochs, learning_rate=LEARNING_RATE, seed=job.seed),
         batches=batches,
         loss=_poly_loss,
-        score=lambda network: 1 - mean_pk(predicted(network), config.threshold, config.reach),
+        score=lambda network: 1 - mean_pk(predicted(network), config.cutting),
     )
     found = predicted(network)
-    # Among equals, as on a small dev set, the defaults' nearest.
-    choices = sorted(
-        product(THRESHOLDS, REACHES), key=lambda c: math.dist(c, (config.threshold, config.reach))
+    config = msgspec.structs.replace(
+        config, cutting=min(CUTTINGS, key=lambda cutting: mean_pk(found, cutting))
     )
-    threshold, reach = min(choices, key=lambda choice: mean_pk(found, *choice))
-    config = msgspec.structs.replace(config, threshold=threshold, reach=reach)
     scores = {
-        name: segment_scores(sets[name][1], [choose_starts(p, threshold, reach) for p in ps])
+        name: segment_scores(sets[name][1], [choose_starts(p, config.cutting) for p in ps])
         for name, ps in zip(sets, found, strict=True)
     }
     save_model(
@@ -143,7 +144,7 @@ def evaluate(
 
 
 def _encoder(job: Job) -> Encoder:
-    """As in the paper, a transformer's sentence is the sum of its [CLS] states, unless its name says how to run it."""
+    """A transformer's sentence is the sum of its [CLS] states, unless its name has an ending of its own."""
     name = job.encoder_name or (TEACHER if job.library.settings.profile == "accurate" else "static")
     return replace(job, encoder_name=name if name == "static" or "#" in name else f"{name}#cls").encoder()
 
@@ -160,10 +161,12 @@ def _examples(
     examples, offset = [], 0
     for item in items:
         starts = np.isin(np.arange(len(item.turns)), item.starts).astype(np.float32)
+        # Long chapters have few boundaries, which count for more.
+        weight = float(np.clip(len(starts) / (starts[1:].sum() + 1) / USUAL_LENGTH, 1, MAX_WEIGHT))
         of_item = []
         for span, decided in blocks(len(starts)):
             block = build_block(sentences, static, slice(offset + span.start, offset + span.stop), lexicon)
-            of_item.append(Example(block, decided, starts[span]))
+            of_item.append(Example(block, decided, starts[span], weight))
         examples.append(of_item)
         offset += len(starts)
     return examples
@@ -181,5 +184,9 @@ def _poly_loss(network: Network, batch: list[Example]) -> Tensor:
     words = words * (torch.rand(words.shape, device=words.device) > WORD_DROPOUT_PROB)
     logits = network.segmenter(sentences, words, *rest, mask)
     entropy = torch.nn.functional.binary_cross_entropy_with_logits(logits, starts, reduction="none")
-    losses = (entropy + POLY_EPSILON * (1 - (-entropy).exp())) * mask
-    return losses[:, 1:].sum() / mask.sum()
+    astray = 1 - (-entropy).exp()
+    losses = (
+        (entropy + POLY_EPSILON * astray) * mask * mask.new_tensor([[example.weight] for example in batch])
+    )
+    cues = network.segmenter.cues
+    return losses[:, 1:].sum() / mask.sum() + (CUE_PENALTY * cues.weight.square().sum() if cues else 0)
