@@ -2,11 +2,14 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, cast
 
 import numpy as np
+from msgspec.structs import replace
 from torch import Tensor
 
 from unsnarl.errors import InputError
@@ -27,9 +30,11 @@ MIN_REPLIES = 50
 MAX_MESSAGES = 30_000
 """Of a longer history, the latest are used."""
 HELD_OUT_SHARE = 0.15
-EPOCHS = 6
-LEARNING_RATE = 5e-4
-_KEEP_STARTS, _KEEP_PARENTS = 1.0, 0.3
+EPOCHS = 7
+LEARNING_RATE = 1e-3
+_KEEP_PARENTS = 0.05
+_N_STRETCHES = 4
+_MAX_REHEARSED = 4000
 _BATCH = 96
 
 
@@ -58,6 +63,7 @@ def adapt(messages: Iterable[Message], name: str, library: Library, output: Path
     learned, held_out = map(trainer.add, hold_out(chat, HELD_OUT_SHARE))
     if not len(learned.labelled):
         raise InputError(f"{name}: none of its earlier native replies has its parent within the window")
+    rehearsed = trainer.add(_as_busy_channel(learned.chat))
     trainer.link(network)
 
     def accuracy() -> float:
@@ -67,7 +73,7 @@ def adapt(messages: Iterable[Message], name: str, library: Library, output: Path
         ]
 
     before = accuracy()
-    _fine_tune(network, trainer, learned, seed)
+    _fine_tune(network, trainer, learned, rehearsed, seed)
     after = accuracy()
     n_held_out = sum(item.parents is not None for item in held_out.chat)
     if after > before:
@@ -89,18 +95,39 @@ def _labelled(messages: Iterable[Message]) -> list[Labelled]:
     ]
 
 
-def _fine_tune(network: Network, trainer: Trainer, examples: Examples, seed: int) -> None:
-    """Native replies are never starts, so from them alone the network would learn that no thread ever starts.
+def _as_busy_channel(chat: Sequence[Labelled]) -> list[Labelled]:
+    """The chat as it might run on IRC: stretches of it interleaved, seconds apart, with names in front of replies.
 
-    It is therefore also held to what it believed before about the other messages: firmly about whether they
-    start a thread, and loosely about their parents.
+    Every message is marked as labelled only so that it gets a window; the labels are not read.
     """
-    believed = trainer.probabilities(network, examples, trainer.logits)
+    names = {(m.group, m.id): m.sender_name or m.sender for m, *_ in chat}
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    stride = len(chat) // _N_STRETCHES
+    mixed = (chat[stretch * stride + step] for step in range(stride) for stretch in range(_N_STRETCHES))
+    busy = []
+    for number, (message, parents, _) in enumerate(islice(mixed, _MAX_REHEARSED)):
+        text = f"{names.get((message.group, parents[0]), '')}: {message.text}" if parents else message.text
+        time = start + timedelta(minutes=number // 6)
+        busy.append(Labelled(replace(message, group="", id=str(number), text=text, time=time), []))
+    return busy
+
+
+def _fine_tune(network: Network, trainer: Trainer, own: Examples, rehearsed: Examples, seed: int) -> None:
+    """Learn the native replies, while holding the network to what it believed before about other messages.
+
+    In the group's own chat that is mainly whether they start a thread: native replies never do, so from them
+    alone it would learn that no thread ever starts. In the rehearsed chat it is everything, so that the network
+    does not forget other kinds of group.
+    """
+    believed = np.concatenate([trainer.probabilities(network, x, trainer.logits) for x in (own, rehearsed)])
+    places = np.concatenate([own.places, rehearsed.places])
+    native = np.concatenate([own.parents, np.zeros_like(rehearsed.parents)])
+    firmness = np.repeat(np.array([_KEEP_PARENTS, 1], np.float32), [len(own.places), len(rehearsed.places)])
 
     def loss(network: Network, batch: Ints) -> Tensor:
-        logs = trainer.logits(network, examples.places[batch])[..., 0].log_softmax(-1)
-        parents, belief = tensors([examples.parents[batch], believed[batch]], network)
-        kept = _KEEP_STARTS * start_loss(logs, belief) - _KEEP_PARENTS * (belief * logs).sum(-1)
+        logs = trainer.logits(network, places[batch])[..., 0].log_softmax(-1)
+        parents, belief, weight = tensors([native[batch], believed[batch], firmness[batch]], network)
+        kept = start_loss(logs, belief) - weight * (belief * logs).sum(-1)
         return gold_loss(logs, parents).where(parents.any(-1), kept).mean()
 
     def batches(random: np.random.Generator) -> list[Ints]:

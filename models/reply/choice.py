@@ -26,8 +26,9 @@ def choose(window: Sequence[Entry], ranking: Ranking, start_weight: float) -> tu
 
     Doubt between two messages of one thread should not hand the choice to a third from another.
     """
-    if ranking[0][0] and ranking[0][1] > 0.5 and start_weight <= 1:
-        return ranking[0]
+    place, probability = ranking[0]
+    if place and probability > (1 - probability) * max(start_weight, 1):
+        return place, probability
     totals: dict[str | None, float] = {}
     best: dict[str | None, tuple[int, float]] = {}
     for place, probability in ranking:

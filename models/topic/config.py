@@ -12,7 +12,7 @@ class TopicConfig(ModelConfig, frozen=True, kw_only=True):
     """Stored as the model folder's `config.json`."""
 
     model: str = "topic"
-    gru_width: int = 32
+    gru_width: int = 40
     width: int = 48
     dropout_prob: float = 0.25
     shift_below: float = 0.5

@@ -26,7 +26,7 @@ from unsnarl.window import Group
 
 _THREADS_PER_ITEM = 4
 _TURNS_PER_THREAD = 12
-_MAX_CHAT_ITEMS = 700
+_MAX_CHAT_ITEMS = 250
 _UNRELATED_COSINE = 0.25
 _WEIGHTY = 6.0
 """Summed word weights: about eight content words."""

@@ -21,10 +21,12 @@ from unsnarl.models.training.loop import Schedule, fit
 from unsnarl.models.training.segmentation import pk
 
 EPOCHS = 12
-TURNS_PER_SET = 10_000
-"""An epoch takes about this many turns from each set, but passes over none more than once."""
+TURNS_PER_SET = 20_000
+"""An epoch takes about this many turns from each set, but passes over none more than one and a half times."""
+THRESHOLDS = (0.35, 0.4, 0.45)
+"""Higher ones suit the sets that were learned a little better, but give many false shifts on other talk."""
 _DEV_ITEMS = 150
-_GLOSSED_ITEMS = 450
+_GLOSSED_ITEMS = 150
 _TURNS_PER_BATCH = 200
 
 log = logging.getLogger(__name__)
@@ -50,7 +52,7 @@ def train(job: Job) -> None:
     def batches(random: np.random.Generator) -> list[list[Dialogue]]:
         drawn = []
         for dialogues in train_sets.values():
-            count = round(len(dialogues) * min(1, TURNS_PER_SET / sum(len(d.rows) for d in dialogues)))
+            count = round(len(dialogues) * min(1.5, TURNS_PER_SET / sum(len(d.rows) for d in dialogues)))
             order = np.resize(random.permutation(len(dialogues)), count)
             drawn += [turns.vary(dialogues[index], dialogues, random) for index in order]
         n_batches = min(len(drawn), sum(len(d.rows) for d in drawn) // _TURNS_PER_BATCH + 1)
@@ -69,7 +71,7 @@ def train(job: Job) -> None:
         found = {name: _similarities(network, turns, dialogues) for name, dialogues in dev_sets.items()}
         tried = {
             threshold: {name: {"pk": _mean_pk(dev_sets[name], found[name], threshold)} for name in found}
-            for threshold in (0.4, 0.5, 0.55, 0.6, 0.65, 0.7)
+            for threshold in THRESHOLDS
         }
         best = min(tried.items(), key=lambda pair: sum(scores["pk"] for scores in pair[1].values()))
         log.debug("%s", best)
