@@ -1,13 +1,16 @@
 """Labelled texts, from CSV or JSON Lines."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from unsnarl.errors import InputError
 from unsnarl.tables import read_rows
 
-TEXT_COLUMNS = ("sentence", "message", "content", "review", "title", "文本", "内容", "消息", "评论", "标题")
-_COLUMNS = {"text": TEXT_COLUMNS, "label": ("class", "category", "标签", "类别", "分类")}
+_TEXT_COLUMNS = ("sentence", "message", "content", "review", "title", "文本", "内容", "消息", "评论", "标题")
+_LABEL_COLUMNS = ("class", "category", "标签", "类别", "分类")
 
 
 class Labelled(NamedTuple):
@@ -17,17 +20,35 @@ class Labelled(NamedTuple):
     label: str
 
 
-def read_labelled(path: Path) -> list[Labelled]:
-    """The rows of a file with the columns `text` and `label`. Numbers and booleans become strings."""
-    examples = []
-    for line, row in read_rows(path, _COLUMNS):
-        text, label = row["text"], row["label"]
-        if not isinstance(text, str | int | float):
+def read_examples(path: Path, column: str, spellings: Sequence[str]) -> list[tuple[int, str, Any]]:
+    """The line, text and other column of each row. Rows with no text teach nothing, and are left out."""
+    rows = []
+    for line, row in read_rows(path, {"text": _TEXT_COLUMNS, column: spellings}):
+        if isinstance(row["text"], list | dict):
             raise InputError(f"{path}, line {line}: `text` must be a string")
+        if row["text"] is not None and (text := str(row["text"]).strip()):
+            rows.append((line, text, row[column]))
+    if not rows:
+        raise InputError(f"{path}: no row has a text")
+    return rows
+
+
+def read_labelled(path: Path) -> list[Labelled]:
+    """The rows of a file with the columns `text` and `label`."""
+    examples = []
+    for line, text, label in read_examples(path, "label", _LABEL_COLUMNS):
         if not isinstance(label, str | int | float) or not str(label).strip():
             raise InputError(f"{path}, line {line}: no label; give each text one, or remove the row")
-        spelled = str(label).lower() if isinstance(label, bool) else str(label).strip()
-        examples.append(Labelled(str(text).strip(), spelled))
-    if not examples:
-        raise InputError(f"{path}: no examples")
-    return examples
+        examples.append(Labelled(text, _spelled(label)))
+    # "Spam" in a column of "spam" is a slip, not a class.
+    spellings = reversed(Counter(example.label for example in examples).most_common())
+    usual = {label.casefold(): label for label, _ in spellings}
+    return [Labelled(text, usual[label.casefold()]) for text, label in examples]
+
+
+def _spelled(label: str | float) -> str:
+    if isinstance(label, bool):
+        return str(label).lower()
+    # A spreadsheet or a data frame may write the class 1 as 1.0.
+    number = re.fullmatch(r"\s*(-?(?!0\d)\d{1,18})(?:[.,]0+)?\s*", str(label))
+    return str(int(number[1])) if number else str(label).strip()

@@ -58,7 +58,8 @@ class GraphBuilder:
         positions = encoded.offsets[texts, None] + (steps + skipped) * real
         words = self._lexicon.rows(encoded.ids[positions]) * real
         linked = (words * (words < len(self._pmi))).astype(np.int32)
-        edges = self._pmi.take(linked[:, :, None] * len(self._pmi) + linked[:, None]) / np.float32(PMI_LEVELS)
+        edges = self._pmi.take(linked[:, :, None] * len(self._pmi) + linked[:, None]).astype(np.float32)
+        edges /= PMI_LEVELS
         edges[:, steps, steps] = 1
         vectors = encoded.table.take(encoded.rows[positions], axis=0).astype(np.float32, copy=False)
         return Graphs(vectors, words, edges, real.astype(np.float32))

@@ -22,7 +22,7 @@ THANKS = (
 GREETINGS = (
     "hi|hii|hello|hallo|helo|hey|heya|heyy|hiya|howdy|yo|hola|greetings|good morning|morning|good afternoon|"
     "good evening|evening|gm|gn|welcome|welcome back|wb|bye|goodbye|good bye|bye bye|cya|see you|see ya|ttyl|"
-    "good night|goodnight|night|nite|take care|"
+    "good night|goodnight|night|nite|take care|have a nice day|have a good one|"
     "你好|您好|你们好|大家好|各位好|哈喽|哈啰|嗨|早|早安|早上好|上午好|中午好|下午好|晚上好|晚安|再见|拜拜|"
     "明天见|回见|欢迎|欢迎新人|新人报到|新人报道|大家早|大家早上好|大家晚上好|👋"
 )
@@ -41,14 +41,16 @@ _ASKS = re.compile(
     r"|any (?:ideas?|suggestions?|clue|thoughts|tips|way|chance)|any \w+ (?:here|wanna|want|know)"
     r"|(?:i'?m |i am |i was |just )?wondering (?:if|how|wh\w+)|(?:do )?(?:you|u) wanna"
     rf")\b|^{_OPENING}(?:how to\b|(?:what|why|how|where|who|huh)\W*$)"
-    r"|[吗嘛么]\W*$(?<![那这多要]么)(?<!什么)(?<!嘛)|吗[,。 ]|请问|请教|想问|问一?下|求问|有没有|有人知道|谁知道|咋办|怎么办"
+    r"|[吗嘛么]\W*$(?<![那这多要]么)(?<!什么)(?<!嘛)|吗[,。 ]|[用行好去来对以要]不\W*$"
+    r"|请问|请教|想问|问一?下|求问|有没有|有人知道|谁知道|咋办|怎么办"
     r"|怎么回事|咋回事|(?:^|[,。 ])(?:为什么|为啥|怎么|如何|咋|啥)|(是|能|会|要|可|行|好|对)不\1"
 )
 _MARK = re.compile(r"\?(?![\w=&/])|\?(?=[^\x00-\x7f])")
 _LINK = re.compile(r"https?://\S+|```.*?```|`[^`]*`", re.DOTALL)
 _THANKING = re.compile(
-    r"(?<!no )(?<!no, )\b(?:thanks?(?! (?:to|god|goodness|in advance))|thankyou|thx|thn?a?n?x|thks|tnx|ty|tyvm|tysm"
-    r"|cheers|much appreciated|appreciate (?:it|that|the|your))\b|谢谢|多谢|感谢|谢了|谢啦|辛苦了|蟹蟹|3q"
+    r"(?<!no )(?<!no, )\b(?:thanks?(?! (?:to|god|goodness|in advance))|thankyou|thx|thn?a?n?x|thks"
+    r"|tnx|ty|tyvm|tysm|cheers|much appreciated|appreciate (?:it|that|the|your))\b"
+    r"|谢谢|多谢|感谢|谢了|谢啦|辛苦了|蟹蟹|3q"
 )
 _UNSOLVED = re.compile(r"\b(?:still|but)\b.*(?:n'?t|\bnot?\b|error|fail|same)|还是不|先谢")
 _GREETING = re.compile(
@@ -64,7 +66,7 @@ def act_named(label: str) -> str:
 
 
 def act_by_rule(text: str) -> str:
-    """A text's act, by its question marks and set phrases. Asking outranks thanking, and thanking greeting."""
+    """A text's act, by its question marks and set phrases. Asking outranks thanking and greeting."""
     plain = _LINK.sub("link", normalise(text))
     greets = (_CHINESE_GREETING if has_chinese(plain) else _GREETING).fullmatch(plain)
     if _ASKS.search(plain) or (_MARK.search(plain) and not (greets and len(plain.split()) < 3)):

@@ -12,13 +12,14 @@ from torch import Tensor
 
 from unsnarl.errors import InputError
 from unsnarl.models.arrays import Array, Ints
-from unsnarl.models.classify.rules import ACTS, act_named
 from unsnarl.models.classify.config import ACT, ClassifyConfig
 from unsnarl.models.classify.data import read_labelled
 from unsnarl.models.classify.features import PMI_LEVELS, GraphBuilder
 from unsnarl.models.classify.network import PARTS, Network
 from unsnarl.models.classify.predictor import Classifier, classify
+from unsnarl.models.classify.rules import ACTS, act_named
 from unsnarl.models.encoders.base import Encoded, Encoder
+from unsnarl.models.encoders.static import MESSAGE_TOKENS
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.library import Library
 from unsnarl.models.networks import as_part, save_model, tensors
@@ -32,6 +33,8 @@ MAX_WORDS = 16_000
 MAX_GRAPH_WORDS = 2048
 PMI_WINDOW = 10
 WORD_DROPOUT_PROB = 0.1
+QUESTION_WEIGHT = 1.5
+"""A missed question costs more than a false one: it is never listed as unanswered."""
 
 
 def train(job: Job) -> None:
@@ -55,13 +58,15 @@ def train(job: Job) -> None:
     ends = builder.ends(encoded)
     targets = np.searchsorted(labels, [example.label for example in examples])
     dev_targets = np.array([row.label for row in held_out])[:, None] == np.array(labels)
+    weights = [QUESTION_WEIGHT if (folder, label) == (ACT, "question") else 1.0 for label in labels]
 
     def loss(network: Network, batch: Ints) -> Tensor:
         vectors, words, edges, mask, gold = tensors(
             [*builder.graphs(encoded, batch, ends), targets[batch]], network
         )
         words = words * (torch.rand_like(mask) > WORD_DROPOUT_PROB)
-        return torch.nn.functional.cross_entropy(network.classifier(vectors, words, edges, mask), gold)
+        logits = network.classifier(vectors, words, edges, mask)
+        return torch.nn.functional.cross_entropy(logits, gold, logits.new_tensor(weights))
 
     def score(network: Network) -> float:
         found = classify(as_part(network.classifier), builder, dev, len(labels))
@@ -100,8 +105,8 @@ def evaluate(
 ) -> dict[str, dict[str, float]]:
     """Accuracy and F1 on each set, in percent.
 
-    With no `name`, a set is scored by the user's classifier of its own name, by the user's only classifier if
-    the set has its labels, or else by `act`.
+    With no `name`, a set is scored by the user's classifier of its own name, by the user's only one,
+    or else by `act`.
     """
     scores = {}
     for set_name, path in find_split(data, split).items():
@@ -111,9 +116,11 @@ def evaluate(
         classifier = Classifier(library, _folder(chosen))
         if chosen == ACT:
             gold = tuple(map(act_named, gold))
-        if len(set(gold) & set(classifier.labels)) < min(2, len(set(gold))):
+        if len(set(gold) & set(classifier.labels)) < min(2, len(set(gold))) or (
+            chosen == ACT and set(gold) == {"statement"}
+        ):
             raise InputError(
-                f"{path}: its labels are not those of the classifier {chosen} ({', '.join(classifier.labels)}); "
+                f"{path}: its labels are not those of {chosen} ({', '.join(classifier.labels)}); "
                 "choose one with --models and --name"
             )
         predicted = classifier.predict(classifier.encoder.encode(texts, classifier.max_tokens))
@@ -155,6 +162,7 @@ def _sizes(encoder: Encoder, folder: str, labels: list[str], without: tuple[str,
         labels=labels,
         n_words=0,
         n_graph_words=0,
+        max_tokens=MESSAGE_TOKENS if encoder.name == "static" else 256,
         without=without,
     )
     if folder != ACT:
@@ -162,7 +170,7 @@ def _sizes(encoder: Encoder, folder: str, labels: list[str], without: tuple[str,
     # It runs on every message, so it is narrow and reads only the parts that tell an act.
     marks = set(encoder.encode(["?", "？"]).ids.tolist()) - set(encoder.encode([""]).ids.tolist())
     return msgspec.structs.replace(
-        config, width=48, max_tokens=128, n_nodes=24, closing_ids=tuple(sorted(marks)), dropout_prob=0.15
+        config, width=48, n_nodes=24, closing_ids=tuple(sorted(marks)), dropout_prob=0.25
     )
 
 

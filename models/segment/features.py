@@ -90,7 +90,7 @@ def stack(arrays: Sequence[Array]) -> Array:
     """Arrays of unlike sizes along a new first axis, padded with zeros."""
     stacked = np.zeros((len(arrays), *np.max([array.shape for array in arrays], axis=0)), arrays[0].dtype)
     for index, array in enumerate(arrays):
-        stacked[(index, *map(slice, array.shape))] = array
+        stacked[index][tuple(slice(size) for size in array.shape)] = array
     return stacked
 
 

@@ -1,22 +1,18 @@
 """Makes training data for the shipped segmenter: `python -m unsnarl.models.segment.mixture ... -o DIR`.
 
 No public group chat is labelled with chapters, so stretches and threads of real chat are put end to end.
-Articles are spliced likewise, and also kept whole, with only their main sections marked.
+Articles are spliced likewise, and also kept whole, with only some of their headings marked.
 """
 
 import random
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from pathlib import Path
 
 import click
-import numpy as np
 
-from unsnarl.models.arrays import unit
-from unsnarl.models.encoders.base import Encoder
-from unsnarl.models.library import Library
 from unsnarl.models.reply.corpus import read_labelled
 from unsnarl.models.training.corpus import write_split
 from unsnarl.models.training.datasets import find_sets
@@ -42,14 +38,12 @@ def _spliced(
         yield Segmented(turns, list(accumulate(map(len, passages[:-1]))))
 
 
-def _main_sections(article: Segmented, encoder: Encoder) -> Segmented:
-    """Join the likest neighbouring sections, until the longer an article is, the longer its sections are."""
-    sentences = encoder.encode([turn.text for turn in article.turns]).sentences
+def _coarser(article: Segmented, chance: random.Random) -> Segmented:
+    """The data does not tell sections from subsections, so a random share of the headings stays: the longer an
+    article, the smaller."""
     starts = sorted(set(article.starts) - {0})
-    while len(starts) > round(len(sentences) ** 0.5 / 2.5):
-        sections = unit(np.add.reduceat(sentences, [0, *starts]))
-        del starts[int(np.argmax([before @ after for before, after in pairwise(sections)]))]
-    return Segmented(article.turns, starts)
+    count = min(len(starts), round(len(article.turns) ** 0.5 / 2.2))
+    return Segmented(article.turns, sorted(chance.sample(starts, count)))
 
 
 def _chat(path: Path) -> tuple[list[list[str]], list[list[str]]]:
@@ -78,12 +72,10 @@ _SET = click.Path(exists=True, path_type=Path)
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path))
 def main(articles: Sequence[Path], prose: Sequence[Path], chat: Sequence[Path], output: Path) -> None:
     """Write train and dev splits for each set under DIR."""
-    chance, encoder = random.Random(0), Library().static
+    chance = random.Random(0)
     for split, most in MAX_SENTENCES.items():
         for name, splits in find_sets(articles).items():
-            write_split(
-                output / name, split, (_main_sections(a, encoder) for a in read_segmented(splits[split]))
-            )
+            write_split(output / name, split, (_coarser(a, chance) for a in read_segmented(splits[split])))
         for name, splits in find_sets([*articles, *prose]).items():
             texts = [[turn.text for turn in item.turns] for item in read_segmented(splits[split])]
             total = min(most, sum(map(len, texts)))

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unsnarl.errors import InputError
-from unsnarl.models.classify.data import TEXT_COLUMNS
-from unsnarl.tables import read_rows
+from unsnarl.models.classify.data import read_examples
 
-_COLUMNS = {"text": TEXT_COLUMNS, "tags": ("tag", "labels", "label", "keywords", "标签", "关键词")}
+_TAGS_COLUMNS = ("tag", "labels", "label", "keywords", "标签", "关键词")
 _SEPARATORS = re.compile(r"[,;|<>，；、\n]")
 
 
@@ -20,18 +19,14 @@ class Tagged(NamedTuple):
 
 
 def read_tagged(path: Path) -> list[Tagged]:
-    """The rows of a file with the columns `text` and `tags`: a list, or a cell such as `a, b` or `['a', 'b']`."""
+    """The rows of a file with the columns `text` and `tags`: a list, or a cell such as `a, b`."""
     examples = []
-    for line, row in read_rows(path, _COLUMNS):
-        text, tags = row["text"], row["tags"] or []
+    for line, text, given in read_examples(path, "tags", _TAGS_COLUMNS):
+        tags = given or []
         if isinstance(tags, str):
             tags = [tag.strip().strip("[]'\"") for tag in _SEPARATORS.split(tags)]
-        if not isinstance(text, str | int | float):
-            raise InputError(f"{path}, line {line}: `text` must be a string")
         if not isinstance(tags, list) or not all(isinstance(tag, str | int) for tag in tags):
             raise InputError(f"{path}, line {line}: `tags` must be a list of strings")
         names = dict.fromkeys(str(tag).strip() for tag in tags)
-        examples.append(Tagged(str(text).strip(), [name for name in names if name]))
-    if not examples:
-        raise InputError(f"{path}: no examples")
+        examples.append(Tagged(text, [name for name in names if name]))
     return examples

@@ -30,7 +30,7 @@ class Document(NamedTuple):
     named: Ints
     """The tags whose names it holds, in whole or in part."""
     mentions: Floats
-    """For each of those, how much of the name's terms is in the text and in its title; then `TagNames.find`."""
+    """For each: the shares of its name's terms in the text and in the title; then `TagNames.find`."""
 
 
 class Batch(NamedTuple):
@@ -70,7 +70,7 @@ def _with_texts(indexes: Sequence[Ints]) -> Ints:
 
 
 class WordGraph:
-    """A model's stored `terms` (sorted hashes), their `idf`, and the `neighbours` and `pmi` of the `linked` ones."""
+    """Stored `terms` (sorted hashes), their `idf`, and the `neighbours` and `pmi` of the `linked` ones."""
 
     def __init__(
         self, config: TagsConfig, arrays: Mapping[str, Array], dictionary: Path | None = None
@@ -88,7 +88,7 @@ class WordGraph:
         self._n_tags, self._names = len(names), TagNames(config.tags)
 
     def document(self, text: str) -> Document:
-        """Join a text to the graph. Its first line counts for more, as a title or an opening question does."""
+        """Join a text to the graph. Its first line counts for more, as a title does."""
         title = text[:MAX_CHARS].partition("\n")[0][:_TITLE_CHARS]
         found = self._nodes(terms_of(text, self._dictionary))
         heading = found if title == text else self._nodes(terms_of(title, self._dictionary))

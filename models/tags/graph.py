@@ -16,7 +16,7 @@ N_NEIGHBOURS = 6
 
 
 def build_graph(corpus: Sequence[Terms], tags: Sequence[str]) -> dict[str, Array]:
-    """The arrays of a `WordGraph`: the commonest terms, those of the tags' names, and the words' PMI edges."""
+    """The arrays of a `WordGraph`: the commonest terms, those of the tags' names, and PMI edges."""
     distinct = np.fromiter(chain.from_iterable({*terms.words, *terms.parts} for terms in corpus), np.int64)
     seen, counts = np.unique(distinct, return_counts=True)
     common = np.argsort(-counts, kind="stable")[:MAX_TERMS]

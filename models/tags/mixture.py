@@ -1,7 +1,7 @@
 """Makes the training data of the shipped tagger: `python -m unsnarl.models.tags.mixture ... -o DIR`.
 
-The public tagged texts are titles, and a thread is talk. So some titles are set among small talk, support chat
-is tagged by rule with the subjects that it names, and everyday talk is added with no tag.
+The public tagged texts are titles, and a thread is talk. So some titles are set among small talk, support
+chat is tagged by rule with the subjects that it names, and everyday talk is added with no tag.
 """
 
 import random

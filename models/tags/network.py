@@ -71,7 +71,7 @@ class SteeredBiGru(nn.Module):
 
 
 class Mentions(nn.Module):
-    """Raises the tags whose names a text holds. The shared weights serve the tags that training barely saw."""
+    """Raises the tags whose names a text holds. The shared weights serve the rare tags."""
 
     def __init__(self, n_tags: int) -> None:
         super().__init__()

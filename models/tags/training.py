@@ -125,7 +125,7 @@ def evaluate(
 def ranking_scores(
     probabilities: Floats, tags: Sequence[str], examples: Sequence[Tagged]
 ) -> dict[str, float]:
-    """Precision, recall and F1 of the best 1, 3 and 5 tags, in percent, averaged over the texts that have tags."""
+    """Precision, recall and F1 at 1, 3 and 5, in percent, averaged over the texts that have tags."""
     best = np.argsort(-probabilities, axis=1)[:, :5]
     tagged = [(row.tags, ranks) for row, ranks in zip(examples, best, strict=True) if row.tags]
     sizes = np.array([len(gold) for gold, _ in tagged])
@@ -140,7 +140,7 @@ def ranking_scores(
 def _unrelated(
     static: StaticEncoder, examples: Sequence[Tagged], chance: np.random.Generator
 ) -> list[Tagged]:
-    """Texts of random everyday words, so that even data whose every row has tags teaches when to give none."""
+    """Texts of random everyday words, so that any data teaches when to give no tag."""
     words = np.array([word for word in static.words if word.isalpha()])
     frequency = np.exp([-static.idf(word) for word in words])
     chinese = np.array([has_chinese(word) for word in words])

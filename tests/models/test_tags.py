@@ -1,0 +1,129 @@
+"""G-RNN: the shipped tags, and users' own sets."""
+
+import random
+
+import numpy as np
+import pytest
+
+from tests.models import text_models as shared
+from unsnarl.errors import InputError
+from unsnarl.models.tags.data import Tagged, read_tagged
+from unsnarl.models.tags.mentions import TagNames
+from unsnarl.models.tags.predictor import Tagger
+from unsnarl.models.tags.training import ranking_scores
+from unsnarl.models.training.corpus import positive_pmi
+
+FITTING = {
+    "How do I sort a pandas dataframe by two columns?": "pandas",
+    "NullPointerException in my Spring controller": "java",
+    "hi all\nmy wifi drops every few minutes on this laptop\nany ideas": "wireless",
+    "grub shows no menu after I installed the new kernel": "grub2",
+    "python怎么读取json文件": "python",
+    "湖人队昨晚的比赛赢了吗，詹姆斯得了多少分": "news_sports",
+}
+UNFITTING = [
+    "",
+    "ok",
+    "哈哈哈",
+    "lunch anyone?",
+    "Are you coming to the party tonight?\nYes, I'll bring a cake",
+    "happy birthday! have a great day",
+    "你吃饭了吗\n还没呢\n一起吧",
+]
+
+
+@pytest.fixture(scope="module")
+def tagger():
+    return Tagger(shared.library())
+
+
+@pytest.fixture(scope="module")
+def posts(tmp_path_factory):
+    rng, rows = random.Random(0), ["text,tags"]
+    for _ in range(120):
+        subjects = rng.sample(list(shared.VOCABULARIES), rng.randint(1, 2))
+        rows.append(
+            f'{" ".join(shared.sentence(subject, rng) for subject in subjects)},"{", ".join(subjects)}"'
+        )
+    path = tmp_path_factory.mktemp("data") / "posts.csv"
+    path.write_text("\n".join(rows), "utf-8")
+    return path
+
+
+def test_shipped_tags(tagger):
+    for (text, tag), found in zip(FITTING.items(), tagger.tag(list(FITTING)), strict=True):
+        assert tag in found, text
+        assert len(found) <= 3
+
+
+def test_no_tag_when_none_fits(tagger):
+    assert tagger.tag(UNFITTING) == [[]] * len(UNFITTING)
+    assert tagger.tag([]) == []
+
+
+def test_batching_changes_no_answer(tagger):
+    texts = [*FITTING, *UNFITTING, *shared.ODD_TEXTS] * 2
+    alone = np.concatenate([tagger.probabilities([text]) for text in texts])
+    np.testing.assert_allclose(tagger.probabilities(texts), alone, atol=1e-5)
+
+
+def test_the_graph_equals_the_torch_network(tagger):
+    original = Tagger(shared.library(kind=shared.TorchLibrary))
+    for texts in ([*FITTING, *shared.ODD_TEXTS], [""]):
+        np.testing.assert_allclose(tagger.probabilities(texts), original.probabilities(texts), atol=1e-4)
+
+
+def test_a_users_own_set_replaces_the_shipped_one(posts, tmp_path):
+    own = Tagger(shared.library(shared.train("tags", posts, tmp_path, "--epochs", 8)))
+    one, two, none = own.tag(
+        ["the pension and the taxes", "compost weeds roses 医生 手术 病人", "see you all tomorrow"]
+    )
+    assert (one, sorted(two), none) == (["money"], ["garden", "医院"], [])
+
+
+def test_it_learns_without_the_gcn(posts, tmp_path):
+    shared.train("tags", posts, tmp_path, "--without", "gcn", "--epochs", 5)
+    assert "gcn.terms" not in (tmp_path / "tags/config.json").read_text()
+    assert shared.evaluate("tags", posts, "--models", tmp_path)["p@1"] > 90
+
+
+def test_data_with_no_tag_is_refused(tmp_path):
+    data = shared.save_lines(tmp_path / "bare.jsonl", [{"text": "hello", "tags": []}] * 5)
+    with pytest.raises(InputError, match="no training row has a tag"):
+        shared.train("tags", data, tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    "cell", [["c#", "a b"], "c#, a b", "c#|a b", "['c#', 'a b']", "<c#><a b>", "c#、a b、c#"]
+)
+def test_ways_to_write_a_list_of_tags(tmp_path, cell):
+    data = shared.save_lines(tmp_path / "rows.jsonl", [{"text": "t", "tags": cell}])
+    assert read_tagged(data) == [Tagged("t", ["c#", "a b"])]
+
+
+def test_a_name_inside_a_longer_one_is_told_apart():
+    found = TagNames(["cream", "ice-cream", "烤鸭", "eggs"]).find(
+        "Two ice creams\n和北京烤鸭", "Two ice creams"
+    )
+    named_and_titled = {tag: features[:2] for tag, features in found.items()}
+    assert named_and_titled == {0: [0, 0], 1: [1, True], 2: [1, False]}
+
+
+def test_scores_are_means_over_the_texts():
+    probabilities = np.array([[0.9, 0.8, 0.7, 0.1], [0.1, 0.2, 0.3, 0.4], [0.5, 0.5, 0.5, 0.5]])
+    examples = [Tagged("", ["a", "d"]), Tagged("", ["c"]), Tagged("", [])]
+    scores = ranking_scores(probabilities, "abcd", examples)
+    assert scores["p@1"] == 50
+    assert scores["r@3"] == 75
+    assert scores["f1@3"] == pytest.approx(100 * (2 / 5 + 2 / 4) / 2)
+
+
+def test_pmi_joins_the_words_that_go_together():
+    texts = [[1, 2, 5]] * 10 + [[3, 4, 5]] * 10 + [[0, 5, 0]] * 10
+    left, right, pmi = positive_pmi(np.ravel(texts), np.arange(0, 91, 3), 6, window=20)
+    assert sorted(zip(left, right, strict=True)) == [(1, 2), (2, 1), (3, 4), (4, 3)]
+    assert (pmi > 0.9).all()
+
+
+def test_a_stored_tagger_opens():
+    assert Tagger(shared.library(shared.STORED)).tag(["anchor mast tide rudder"]) == [["sailing"]]
