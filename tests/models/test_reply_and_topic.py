@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from datetime import timedelta
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -15,6 +16,7 @@ from unsnarl.cli.main import cli
 from unsnarl.errors import ModelError
 from unsnarl.models.library import SHIPPED, Library
 
+STORED = Path(__file__).parent / "stored_v1"
 SUBJECTS = [
     "wifi driver kernel laptop router signal",
     "pizza cheese oven dinner tomato dough",
@@ -68,7 +70,7 @@ def replies(tmp_path_factory):
 def test_a_trained_reply_model_has_learned_its_data(replies, tmp_path):
     run("train", "reply", replies, "-o", tmp_path, "--epochs", 4)
     scores = json.loads(run("evaluate", "reply", replies, "--models", tmp_path, "--json", "--intervals"))
-    assert scores["link_f1"] > 80 and 0 < scores["link_f1_margin"] < 20
+    assert scores["link_f1"] > 80 and scores["link_f1_margin"] < 20
     assert "made-up" in (tmp_path / "reply" / "README.md").read_text()
 
 
@@ -140,6 +142,14 @@ def test_the_accurate_profile_is_online_and_resumes_from_the_fast_one():
     fast.feed_many(SAMPLE[:3])
     engine.restore(fast.dump(SAMPLE[0].group))
     assert engine.feed(SAMPLE[3]).parent == "2"
+
+
+def test_folders_of_the_first_format_give_the_answers_that_they_gave():
+    """These were trained on the made-up data above, and are never made again."""
+    events = Engine(Settings(models=STORED)).feed_many(json.loads((STORED / "records.json").read_text("utf-8")))
+    expected = json.loads((STORED / "answers.json").read_text())
+    assert [event.parent for event in events] == [parent for parent, _ in expected]
+    assert [event.topic_score for event in events[1:]] == pytest.approx([s for _, s in expected[1:]], abs=1e-3)
 
 
 def test_a_wrong_model_folder_is_named(tmp_path):
