@@ -24,7 +24,7 @@ from unsnarl.terminal import json_lines
 UNSNARL = [sys.executable, "-m", "unsnarl"]
 N_GROUPS = 1000
 GROUP_LENGTH = 80
-REPEATS = 3
+REPEATS = 2
 
 
 def run(command: list[str] | str) -> tuple[int, float, float]:

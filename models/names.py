@@ -19,6 +19,7 @@ _SURNAME_FORMS = ("老{}", "小{}", "{}哥", "{}姐", "{}总", "{}工", "{}老�
 # A name may also be an ordinary word. These are the inverse document frequencies that it needs in order to
 # count: as the first or last word; anywhere; when cut short; when misspelled or inside a run of Chinese.
 _AT_EDGE_IDF, _ANYWHERE_IDF, _SHORTENED_IDF, _RARE_IDF = 5.5, 7.0, 7.5, 9.0
+_LENGTHS, _CHINESE_LENGTHS = range(3, 33), range(2, 5)
 _N_GUESSED_MEMBERS = 40
 _MAX_NAMED = 3
 
@@ -39,7 +40,7 @@ class NameIndex:
         self._idf = idf
         self._aliases: dict[tuple[str, int], list[str]] = {}
         """By display name and key, from least to most recently seen."""
-        self._owners: dict[str, list[tuple[str, int]]] = {}
+        self._owners: dict[str, dict[tuple[str, int], None]] = {}
         """For each alias, those who have it, in the same order."""
         self._chinese: set[str] = set()
         for member in members:
@@ -54,15 +55,14 @@ class NameIndex:
             self._chinese.update(filter(has_chinese, own))
         self._aliases[person] = own
         for alias in own:
-            owners = self._owners.setdefault(alias, [person])
-            if owners[-1] != person:
-                self._owners[alias] = [*(other for other in owners if other != person), person]
+            owners = self._owners.setdefault(alias, {})
+            owners[person] = owners.pop(person, None)
 
     def drop(self, member: Member) -> None:
         """Forget a member's names."""
         person = member.name, member.key
         for alias in self._aliases.pop(person, ()):
-            self._owners[alias].remove(person)
+            del self._owners[alias][person]
             if not self._owners[alias]:
                 del self._owners[alias]
                 self._chinese.discard(alias)
@@ -88,7 +88,7 @@ class NameIndex:
         return Naming(keys[:_MAX_NAMED], addressed, _without(text, lower, found) if found else text.strip())
 
     def _key(self, alias: str) -> int:
-        return self._owners[alias][-1][1]
+        return next(reversed(self._owners[alias]))[1]
 
     def _longest_alias(self, lower: str, start: int) -> str | None:
         """Names after an @ may hold spaces, and Chinese puts none after them."""
@@ -113,7 +113,10 @@ class NameIndex:
         if typed in self._owners:
             return self._key(typed)
         bare = _NOT_LETTERS.sub("", typed)
-        if len(bare) < 3 - has_chinese(bare) or self._idf(bare) < _SHORTENED_IDF:
+        if (
+            len(bare) not in (_CHINESE_LENGTHS if has_chinese(bare) else _LENGTHS)
+            or self._idf(bare) < _SHORTENED_IDF
+        ):
             return 0
         recent = [alias for names in list(self._aliases.values())[:-_N_GUESSED_MEMBERS:-1] for alias in names]
         meant = [alias for alias in recent if alias.startswith(bare) or (len(bare) > 3 and bare in alias)]

@@ -146,10 +146,14 @@ def test_the_accurate_profile_is_online_and_resumes_from_the_fast_one():
 
 def test_folders_of_the_first_format_give_the_answers_that_they_gave():
     """These were trained on the made-up data above, and are never made again."""
-    events = Engine(Settings(models=STORED)).feed_many(json.loads((STORED / "records.json").read_text("utf-8")))
+    events = Engine(Settings(models=STORED)).feed_many(
+        json.loads((STORED / "records.json").read_text("utf-8"))
+    )
     expected = json.loads((STORED / "answers.json").read_text())
     assert [event.parent for event in events] == [parent for parent, _ in expected]
-    assert [event.topic_score for event in events[1:]] == pytest.approx([s for _, s in expected[1:]], abs=1e-3)
+    assert [event.topic_score for event in events[1:]] == pytest.approx(
+        [s for _, s in expected[1:]], abs=1e-3
+    )
 
 
 def test_a_wrong_model_folder_is_named(tmp_path):
