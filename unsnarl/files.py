@@ -9,7 +9,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
 from itertools import filterfalse, islice
@@ -26,8 +26,9 @@ MAX_GROWTH = 250
 SMALL_BYTES = 32 * 1024 * 1024
 
 # With more candidates, a few short lines fit several of them equally well.
-_LEGACY_ENCODINGS = ["big5", "cp1251", "cp1252", "gb18030"]
-_SAMPLE_BLOCKS, _SAMPLE_LINES = 16, 500
+_ENCODINGS = ("utf_8", "utf_16", "big5", "cp1251", "cp1252", "gb18030")
+_ANY_UNTIDINESS = 1000.0
+_SAMPLE_BLOCKS = 16
 # The last two are what `zipfile` makes of damage in a header or in a name.
 _ARCHIVE_ERRORS = (
     EOFError,
@@ -37,24 +38,21 @@ _ARCHIVE_ERRORS = (
     NotImplementedError,
     UnicodeDecodeError,
 )
-_OPENS_AS_UTF8 = re.compile(rb"\xef\xbb\xbf|\s*(?:\[\s*)?\{")
+_OPENS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{")
 
 
 class FileError(InputError):
     """An `InputError` that already names its file."""
 
 
-def guess_encoding(data: bytes) -> str | None:
-    """The encoding of bytes that are not UTF-8."""
+def guess_encoding(data: bytes, among: Sequence[str] = _ENCODINGS) -> str:
+    """The likeliest encoding of some bytes, by charset-normalizer."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
-    return best.encoding if best else None
-
-
-def is_utf8(data: bytes) -> bool:
-    """Whether the bytes are valid UTF-8, which other encodings hardly ever are by chance."""
-    return data.decode(errors="ignore").encode() == data
+    # It ranks by how tidy the text looks, and chat is untidy; so of the encodings that fit, UTF-8 goes first.
+    fitting = from_bytes(data, cp_isolation=list(among), threshold=_ANY_UNTIDINESS)
+    best = min(fitting, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    return codecs.lookup(best.encoding).name if best else "utf-8"
 
 
 def path_text(name: str) -> str:
@@ -126,30 +124,11 @@ class File:
         if self.given_encoding:
             return self.given_encoding
         with self.open() as stream:
-            start = stream.peek()
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        # JSON is UTF-8 by definition, and a few bad lines among good ones are damage, to be reported.
-        if _OPENS_AS_UTF8.match(start):
-            return "utf-8"
-        if 2 * sum(map(is_utf8, self._sample)) >= len(self._sample):
-            return "utf-8"
-        return self.legacy_encoding or "utf-8"
-
-    @cached_property
-    def legacy_encoding(self) -> str | None:
-        """The encoding of the lines that are not UTF-8."""
-        foreign = b"".join(line for line in self._sample if not is_utf8(line))
-        return guess_encoding(foreign) if foreign else None
-
-    @cached_property
-    def _sample(self) -> list[bytes]:
-        with self.open() as stream:
-            # Whole lines, since a cut through a character would make any encoding look wrong.
-            blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(4 * MAX_RECORD_BYTES), b"")
-            telling = islice(filterfalse(bytes.isascii, blocks), _SAMPLE_BLOCKS)
-            lines = (line for block in telling for line in block.splitlines(keepends=True))
-            return list(islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES))
+            # JSON is UTF-8 by definition, so a bad line in it is damage, to be reported.
+            if _OPENS_AS_JSON.match(stream.peek()):
+                return "utf-8"
+            blocks = iter(partial(_whole_lines, stream), b"")
+            return guess_encoding(b"".join(islice(filterfalse(bytes.isascii, blocks), _SAMPLE_BLOCKS)))
 
     @cached_property
     def head(self) -> str:
@@ -159,13 +138,16 @@ class File:
 
     def lines(self, *, mixed: bool = False) -> Iterator[str]:
         """The lines, each ending in a plain newline. With `mixed`, each may have an encoding of its own."""
-        mixed = mixed and not self.given_encoding and self.encoding != "utf-16"
+        mixed = mixed and not self.given_encoding and not self.encoding.startswith("utf")
         self.unit, before = "line", self.number  # A reader may look ahead in a pass of its own.
-        with self._text("utf-8" if mixed else self.encoding, "surrogateescape") as text:
+        with self._text("latin-1" if mixed else self.encoding, "surrogateescape") as text:
             for self.number, line in enumerate(iter(partial(text.readline, MAX_RECORD_BYTES), ""), 1):
                 if len(line) == MAX_RECORD_BYTES:
                     raise InputError(f"the line is over the limit of {MAX_RECORD_BYTES:,} characters")
-                yield line if line.isascii() else self._checked(line, mixed)
+                if mixed and not line.isascii():
+                    raw = line.encode("latin-1")
+                    line = raw.decode(guess_encoding(raw, ["utf_8", self.encoding]), "replace")
+                yield line if line.isascii() else self._checked(line)
         self.number = before
 
     def blocks(self) -> Iterator[bytes]:
@@ -177,7 +159,7 @@ class File:
         else:
             with self._text(self.encoding, "surrogateescape") as text:
                 while block := text.read(BLOCK_BYTES):
-                    yield self._checked(block, mixed=False).encode()
+                    yield self._checked(block).encode()
 
     @contextmanager
     def _text(self, encoding: str, errors: str) -> Iterator[io.TextIOWrapper]:
@@ -187,19 +169,24 @@ class File:
         except UnicodeError:
             raise self._undecodable() from None
 
-    def _checked(self, text: str, mixed: bool) -> str:
+    def _checked(self, text: str) -> str:
         try:
             text.encode()
         except UnicodeEncodeError:
-            if not mixed:
-                raise self._undecodable() from None
-            return text.encode(errors="surrogateescape").decode(self.legacy_encoding or "utf-8", "replace")
+            raise self._undecodable() from None
         return text.lstrip("\ufeff")
 
     def _undecodable(self) -> InputError:
         return InputError(
             f"the text is not valid {self.encoding.upper()}; save it as UTF-8, or give --encoding"
         )
+
+
+def _whole_lines(stream: io.BufferedReader) -> bytes:
+    """A block that ends with a line, since a cut through a character would make any encoding look wrong."""
+    block = stream.read(BLOCK_BYTES) + stream.readline(4 * MAX_RECORD_BYTES)
+    # In UTF-16 a newline has a second byte.
+    return block + stream.read(1) if stream.peek()[:1] == b"\0" and len(block) % 2 else block
 
 
 class _Metered(io.RawIOBase):

@@ -1,6 +1,7 @@
 """Rows of a CSV, TSV or JSON Lines file, as people and spreadsheets save them."""
 
 import csv
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -23,6 +24,8 @@ Columns = Mapping[str, Sequence[str]]
 MAX_TITLE_LINES = 30
 _SEPARATORS = ",;\t|"
 
+log = logging.getLogger(__name__)
+
 
 def read_rows(path: str | PathLike[str], columns: Columns) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's line number and its value for every column: a string in CSV, as written in JSON."""
@@ -30,6 +33,8 @@ def read_rows(path: str | PathLike[str], columns: Columns) -> Iterator[tuple[int
     with file.named_in_errors():
         if not file.head.strip():
             raise InputError("the file is empty")
+        if not file.encoding.startswith("utf"):
+            log.warning("%s: read as %s; if that is wrong, save it as UTF-8", file.name, file.encoding)
         if file.head.lstrip().startswith("{"):
             rows = _json_rows(file, columns)
         elif table := Table.find(file, columns):

@@ -42,7 +42,7 @@ def test_quotes_between_tabs_may_be_text(save):
         ('text,label\na,1\n"open,1\nb,2\n', "line 3: a quote"),
         ('{"text": "a", "label": 1}\n{"text": "b"}\n', "line 2: `label` is missing"),
         ('{"text": "a", "label": 1}\n{"text"\n', "line 2: "),
-        ("text,label\né,1\nü,2\n".encode() + b"\xff,3\n", "line 4: the text is not valid UTF-8"),
+        ("text,label\né,1\nü,2\n".encode() + b"\x81\xff\x98\xff,3\n", "line 4: the text is not valid UTF-8"),
     ],
 )
 def test_errors_name_the_line_and_cause(save, content, error):

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any, TypeVar
 
 from unsnarl.errors import InputError
-from unsnarl.files import GZIP_MAGIC, File, FileError, check_growth, guess_encoding, is_utf8
+from unsnarl.files import GZIP_MAGIC, File, FileError, check_growth, guess_encoding
 
 MAX_FILES = 100_000
 MAX_UNPACKED_BYTES = 8 * 1024**3
@@ -160,9 +160,8 @@ def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
 def _names(entries: list[zipfile.ZipInfo]) -> list[str]:
     """Most programs do not mark a name as UTF-8, and Chinese Windows writes GBK; `zipfile` assumes CP437."""
     raw = [entry.filename.encode("utf-8" if entry.flag_bits & _UTF8_NAME else "cp437") for entry in entries]
-    foreign = b"\n".join([name for name in raw if not is_utf8(name)][:500])
-    legacy = (foreign and guess_encoding(foreign)) or "cp437"
-    return [name.decode("utf-8" if is_utf8(name) else legacy, "replace") for name in raw]
+    encoding = guess_encoding(b"\n".join([name for name in raw if not name.isascii()][:500]))
+    return [name.decode(encoding, "replace") for name in raw]
 
 
 def _check_count(count: int) -> None:
