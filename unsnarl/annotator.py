@@ -14,6 +14,7 @@ from unsnarl.models.encoders.base import MAX_TOKENS, Encoded, Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS, EncodedWords
 from unsnarl.models.library import Library
 from unsnarl.models.reply.choice import Ranking
+from unsnarl.models.reply.drafts import draft_of
 from unsnarl.models.reply.predictor import ReplyPredictor
 from unsnarl.models.rows import Rows
 from unsnarl.models.topic.clusters import extend_topic, nearest_topic
@@ -82,6 +83,16 @@ class Annotator:
             }
             for index, (arrival, act) in enumerate(zip(arrivals, acts, strict=True)):
                 _label(arrival, cast(Act, act), {name: found[index] for name, found in labels.items()})
+
+    def draft_of(self, entry: Entry) -> bytes:
+        """The one part of an entry's row that cannot be made again from its text."""
+        return draft_of(self.rows, entry)
+
+    def refresh(self, entries: Sequence[Entry]) -> None:
+        """Make entries stale, because their text has changed."""
+        for entry in entries:
+            entry.draft = self.draft_of(entry)
+        self.rows.release(entries)
 
     def _read(self, entries: Sequence[Entry]) -> _Encode:
         """Make the entries' vectors. Returns their encodings, of which each is computed once."""

@@ -65,7 +65,7 @@ class Engine:
 
     def dump(self, group: str) -> bytes:
         """A group's state, which any later release can restore, with any weights."""
-        return dump_group(self._groups.get(group) or Group(group))
+        return dump_group(self._groups.get(group) or Group(group), self._annotator.draft_of)
 
     def restore(self, stored: bytes) -> None:
         """Take up a dumped group, in place of whatever is held of it."""
@@ -123,7 +123,7 @@ class Engine:
         return linked, window[0].answer
 
     def _change(self, group: Group, record: Message) -> Event:
-        self._annotator.rows.release(self._intake.change(group, record))
+        self._annotator.refresh(self._intake.change(group, record))
         answer = group.answers.get(record.id) if record.kind != "forget" else None
         given = {name: getattr(record, name) for name in REQUIRED_FIELDS[record.kind]}
         if answer and answer.removed and record.kind == "edit":

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any, Self
 
@@ -128,7 +128,8 @@ class File:
             if _OPENS_AS_JSON.match(stream.peek()):
                 return "utf-8"
             blocks = iter(partial(_whole_lines, stream), b"")
-            return guess_encoding(b"".join(islice(filterfalse(bytes.isascii, blocks), _SAMPLE_BLOCKS)))
+            telling = (block for block in blocks if not block.isascii())
+            return guess_encoding(b"".join(islice(telling, _SAMPLE_BLOCKS)))
 
     @cached_property
     def head(self) -> str:

@@ -4,6 +4,7 @@ Only plain facts live here, and nothing that is tied to a set of weights, so tha
 state. The models' vectors are made again from the entries' texts.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
@@ -77,7 +78,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     addressed: bool = False
     """Whether it opens with a name or has an @, even of a stranger."""
     draft: bytes = b""
-    """Its likely parents and threads by the reply model's first guess, as float32 probabilities."""
+    """Its likely parents and threads by the reply model's first guess, as float32; empty while in its row."""
     row: int = 0
     """Where the models keep its vectors; 0 until they have made them."""
 
@@ -115,9 +116,9 @@ class _Version(msgspec.Struct):
     v: int
 
 
-def dump_group(group: Group) -> bytes:
+def dump_group(group: Group, draft_of: Callable[[Entry], bytes]) -> bytes:
     """The group as JSON, which unlike MessagePack keeps the times' offsets."""
-    entries = [msgspec.structs.replace(entry, row=0) for entry in group.entries]
+    entries = [msgspec.structs.replace(entry, draft=draft_of(entry), row=0) for entry in group.entries]
     return msgspec.json.encode(msgspec.structs.replace(group, entries=entries, names=None))
 
 

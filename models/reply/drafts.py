@@ -38,16 +38,22 @@ def link_drafts(rows: Rows, windows: Sequence[Sequence[Entry]], places: Ints, pr
         draft[:N_LANES], draft[N_LANES:] = parents @ lanes + _FLOOR, parents
         # The thread that it may start gets the emptiest lane.
         draft[lanes.sum(axis=0).argmin()] += parents[0]
-        entry.draft = draft.tobytes()
 
 
 def store_drafts(rows: Rows, entries: Sequence[Entry], n_places: int) -> None:
-    """Copy the drafts that entries already have to their rows, whatever window they were made with."""
+    """Move the drafts that entries already have to their rows, whatever window they were made with."""
     size = 4 * (N_LANES + n_places)
     stored = b"".join([entry.draft[:size].ljust(size, b"\0") for entry in entries])
     rows.put(
         np.array([e.row for e in entries]), draft=np.frombuffer(stored, np.float32).reshape(len(entries), -1)
     )
+    for entry in entries:
+        entry.draft = b""
+
+
+def draft_of(rows: Rows, entry: Entry) -> bytes:
+    """An entry's draft, which is in its row while it has one."""
+    return rows["draft"][entry.row].tobytes() if entry.row else entry.draft
 
 
 def describe_threads(rows: Rows, places: Ints, pairs: Pairs, draft: Floats) -> tuple[Floats, Floats, Floats]:
