@@ -24,6 +24,8 @@ from unsnarl.window import Answer, Entry, Group
 
 _SETTLED = ("parent", "parent_source", "confidence", "thread", "topic_shift", "topic_score", "topic", "act")
 _DIGITS = 5
+_SHORT_BYTES = 20
+"""A text no longer than this, such as a greeting, founds no subject unless it is a shift."""
 
 _Encode = Callable[[Encoder, int], Encoded]
 
@@ -165,7 +167,9 @@ class Annotator:
             answer.topic = previous.topic
         else:
             recent = dict.fromkeys(e.answer.topic for e in before if e.answer.topic)
-            answer.topic = nearest_topic(group, gist, recent)[0] or previous.topic
+            topic, cosine = nearest_topic(group, gist, recent)
+            is_own_subject = cosine < config.return_above / 2 and len(entry.content.encode()) > _SHORT_BYTES
+            answer.topic = entry.message.id if is_own_subject else topic or previous.topic
 
 
 def _label(arrival: Arrival, act: Act, labels: dict[str, str]) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.engine.chats import said
+from tests.engine.chats import SAMPLE, said
 
 WIFI = [
     ("ann", "My laptop's wifi driver stopped working after the kernel update"),
@@ -46,3 +46,8 @@ def test_a_change_of_subject_inside_a_thread_is_a_shift_in_chinese_too(engine):
     )
     assert [event.topic_shift for event in events] == [False] * 4 + [True]
     assert events[4].topic_score < min(event.topic_score for event in events[1:4])
+
+
+def test_the_samples_wifi_and_pizza_threads_have_topics_of_their_own(engine):
+    wifi, _, pizza = engine.feed_many(SAMPLE[:3])
+    assert wifi.topic != pizza.topic
