@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,6 @@ from torch import Tensor
 
 from unsnarl.errors import InputError
 from unsnarl.models.arrays import Floats
-from unsnarl.models.encoders import TEACHER
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import EncodedWords
 from unsnarl.models.lexicon import Lexicon
@@ -64,7 +62,7 @@ def train(job: Job) -> None:
     sets = read_splits(job, read_segmented)
     if not any(any(item.starts) for items, _ in sets.values() for item in items):
         raise InputError(f"{', '.join(sets)}: no training item has a boundary in `starts`")
-    encoder, static = _encoder(job), job.library.static
+    encoder, static = job.encoder("#cls"), job.library.static
     words = {
         name: [static.encode(_texts(items), MAX_TOKENS) for items in parts] for name, parts in sets.items()
     }
@@ -141,12 +139,6 @@ def evaluate(
             raise InputError(f"{path}: no examples")
         scores[set_name] = segment_scores(items, [segmenter.starts(_texts([item])) for item in items])
     return scores
-
-
-def _encoder(job: Job) -> Encoder:
-    """A transformer's sentence is the sum of its [CLS] states, unless its name has an ending of its own."""
-    name = job.encoder_name or (TEACHER if job.library.settings.profile == "accurate" else "static")
-    return replace(job, encoder_name=name if name == "static" or "#" in name else f"{name}#cls").encoder()
 
 
 def _texts(items: Sequence[Segmented]) -> list[str]:

@@ -29,11 +29,12 @@ class Job:
     cache: Path | None = None
     """A folder for a transformer's vectors."""
 
-    def encoder(self) -> Encoder:
-        """The encoder to train on."""
+    def encoder(self, ending: str = "") -> Encoder:
+        """The encoder to train on. A transformer's name gets `ending`, such as `#cls`, unless it has its own."""
         name = self.encoder_name or (TEACHER if self.library.settings.profile == "accurate" else "static")
         if name == "static":
             return self.library.static
+        name += "" if "#" in name else ending
         with needs_extra("torch"):
             from unsnarl.models.encoders.transformer import TransformerEncoder, has_bfloat16
             from unsnarl.models.training.cache import CachedEncoder
