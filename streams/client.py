@@ -1,6 +1,7 @@
 """Publish messages and follow the results. It loads neither the models nor Faust."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack
 from typing import Self
@@ -16,6 +17,8 @@ from unsnarl.streams.topics import ANNOTATED, MESSAGES, Outgoing, ensure_topics,
 __all__ = ["BrokerError", "Connection", "Publisher", "Subscriber"]
 
 decode_event = msgspec.json.Decoder(Event).decode
+
+log = logging.getLogger(__name__)
 
 
 class Publisher:
@@ -95,8 +98,16 @@ class Subscriber:
                 yield event
 
     async def events(self, timeout: float = 1) -> list[Event]:
-        """The next annotated events; none if `timeout` seconds pass first."""
-        return [decode_event(record.value) for record in await self.records(timeout)]
+        """The next annotated events; none if `timeout` seconds pass first. Other records are passed over."""
+        events = []
+        for record in await self.records(timeout):
+            try:
+                events.append(decode_event(record.value or b""))
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                log.warning(
+                    "%s, partition %d, offset %d: not an event", record.topic, record.partition, record.offset
+                )
+        return events
 
     async def records(self, timeout: float = 1) -> list[ConsumerRecord]:
         """The next records of any topic, as Kafka holds them."""

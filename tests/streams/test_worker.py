@@ -14,7 +14,7 @@ from tests.streams.checks import assert_same_events, assert_threads_follow
 from tests.streams.faulty import TRIGGER
 from tests.streams.workers import PATIENCE, http_get, tool, wait_until
 from unsnarl.schema import Message, to_json
-from unsnarl.streams.client import decode_event
+from unsnarl.streams.client import Subscriber, decode_event
 from unsnarl.streams.connection import started
 from unsnarl.streams.journal import Journal
 from unsnarl.streams.topics import ANNOTATED, DEAD_LETTERS, STATE, THREAD_STATE, THREADS, partition_of
@@ -102,6 +102,18 @@ def test_bad_records_become_dead_letters_and_stall_nothing(rig, undisturbed):
     ]
     assert counts == [6, 2, 1]
     assert "secret" not in worker.log
+
+
+def test_a_subscriber_passes_over_what_is_not_an_event(rig, undisturbed, caplog):
+    (event,) = undisturbed([said("1", "hello")])
+    subscriber = rig.enter(Subscriber(rig.connection))
+    for value in (b"secret", b"{}", None, b'{"group": "\xff"}', to_json(event)):
+        rig.send(value, b"g", 0, ANNOTATED)
+    found = []
+    wait_until(lambda: found.extend(rig.run(subscriber.events())) or found, "the event")
+    assert found == [event]
+    assert caplog.text.count("not an event") == 4
+    assert "secret" not in caplog.text
 
 
 def test_models_that_fail_on_everything_stop_the_worker_and_lose_nothing(rig):
