@@ -7,9 +7,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_path
-
-from unsnarl.errors import InputError
+from unsnarl.files import File
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 _LETTERS = f"[^\\W{HAN}]+"
@@ -58,8 +56,7 @@ def chinese_cutter(dictionary: Path | None = None) -> Any:
     cutter.FREQ, cutter.total = cutter.gen_pfdict(cutter.get_dict_file())
     cutter.initialized = True
     if dictionary:
-        entries = from_path(dictionary).best()
-        if entries is None:
-            raise InputError(f"{dictionary}: not a text file; a dictionary has one word a line")
-        cutter.load_userdict(str(entries).splitlines())
+        file = File.on_disk(dictionary)
+        with file.named_in_errors():
+            cutter.load_userdict(file.lines())
     return cutter
