@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import click
 import numpy as np
@@ -34,6 +35,8 @@ from unsnarl.plugin.store.rows import as_message
 from unsnarl.schema import Event, Message, ThreadRecord
 from unsnarl.settings import Settings
 from unsnarl.threads import Narrator
+
+T = TypeVar("T")
 
 GROUP = "busy"
 SMALL = 10_000
@@ -119,10 +122,7 @@ async def measure(
     """Wall and CPU milliseconds by command. The first round loads the models, and is left out."""
     adapter, chance = Stopwatch(), random.Random(0)
     service = asyncio.create_task(serve(adapter, BotOptions(store=path, cooldown=0), Settings()))
-    await asyncio.wait([service, adapter.inbox], return_when=asyncio.FIRST_COMPLETED)
-    if service.done():
-        service.result()
-    inbox = adapter.inbox.result()
+    inbox = await _while_serving(service, adapter.inbox)
     times = defaultdict(list)
     for turn in range(rounds + 1):
         event = chance.choice(events)
@@ -132,12 +132,19 @@ async def measure(
                 start = _clocks()
                 message = Message(group=GROUP, id=str(time.time_ns()), sender=sender, text=text)
                 inbox.receive(Incoming(message))
-            answer = await adapter.answers.get()
+            answer = await _while_serving(service, asyncio.create_task(adapter.answers.get()))
             assert "went wrong" not in answer and "I am behind" not in answer, answer
             times[label] += [_clocks() - start] * (turn > 0)
     service.cancel()
     await asyncio.wait([service])
     return times | {"all": [one for some in times.values() for one in some]}
+
+
+async def _while_serving(service: asyncio.Task[None], awaited: asyncio.Future[T]) -> T:
+    await asyncio.wait([service, awaited], return_when=asyncio.FIRST_COMPLETED)
+    if service.done():
+        service.result()
+    return awaited.result()
 
 
 def _clocks() -> np.ndarray:
