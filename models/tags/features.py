@@ -64,7 +64,7 @@ def name_terms(tag: str) -> list[int]:
     return sorted({*terms.words, *terms.parts} or terms_of(tag).words)
 
 
-def _with_texts(indexes: Sequence[Ints]) -> Ints:
+def with_texts(indexes: Sequence[Ints]) -> Ints:
     """[2, all]: each index under the number of the text that it belongs to."""
     return np.stack([np.repeat(np.arange(len(indexes)), list(map(len, indexes))), np.concatenate(indexes)])
 
@@ -121,9 +121,9 @@ class WordGraph:
             nodes=nodes,
             word_edges=places[np.stack([sources, targets])],
             pmi=self._pmi[targets, columns],
-            text_edges=_with_texts([places[document.nodes] for document in chosen])[::-1].copy(),
+            text_edges=with_texts([places[document.nodes] for document in chosen])[::-1].copy(),
             tf_idf=np.concatenate([document.weights for document in chosen]),
-            named=_with_texts([document.named for document in chosen]),
+            named=with_texts([document.named for document in chosen]),
             mentions=np.concatenate([document.mentions for document in chosen]),
             sentences=encoded.sentences[texts],
             vectors=vectors,

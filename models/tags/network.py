@@ -12,7 +12,7 @@ from unsnarl.models.tags.features import N_MENTION_FEATURES
 with warnings.catch_warnings(action="ignore"):  # as in `layers`
     from torch_geometric.nn import SimpleConv
 
-PARTS = ("gcn", "mentions")
+PARTS = ("gcn", "mentions", "votes")
 """What an ablation may leave out."""
 
 

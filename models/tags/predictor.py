@@ -10,6 +10,7 @@ from unsnarl.models.library import Library
 from unsnarl.models.runtime import Part
 from unsnarl.models.tags.config import TagsConfig
 from unsnarl.models.tags.features import Document, WordGraph
+from unsnarl.models.tags.voters import Voters
 
 MAX_TAGS = 3
 
@@ -18,12 +19,20 @@ _CHUNK = 1024
 
 
 def rank(
-    part: Part, graph: WordGraph, documents: Sequence[Document], encoded: Encoded, n_tags: int
+    part: Part,
+    graph: WordGraph,
+    documents: Sequence[Document],
+    encoded: Encoded,
+    votes: Floats | float,
+    config: TagsConfig,
 ) -> Floats:
-    """Probabilities [texts, tags] from a network, stored or in training."""
-    logits = np.empty((len(encoded), n_tags), np.float32)
+    """Probabilities [texts, tags] from a network, stored or in training, and from `Voters.logits`."""
+    logits = np.empty((len(encoded), len(config.tags)), np.float32)
     for batch in encoded.by_length(_BATCH):
         logits[batch] = part(*graph.batch(documents, encoded, batch))[0].mean(axis=1)
+    blended = logits + config.vote_share * (votes - logits)
+    # Even an unrelated text has nearest texts. So votes reorder tags, but the best is no surer than without.
+    logits = blended - np.maximum(blended.max(axis=1) - logits.max(axis=1), 0)[:, None]
     probabilities: Floats = np.exp(-np.logaddexp(0, -logits))
     return probabilities
 
@@ -37,6 +46,7 @@ class Tagger:
         self.tags = model.config.tags
         self._encoder = library.encoder(model.config.encoder)
         self._graph = WordGraph(model.config, model.weights, library.settings.dictionary)
+        self._voters = Voters(model.weights, len(self.tags)) if model.config.vote_share else None
         self._part = model.part("tagger")
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
@@ -46,7 +56,10 @@ class Tagger:
             chunk = texts[start : start + _CHUNK]
             documents = [self._graph.document(text) for text in chunk]
             encoded = self._encoder.encode(chunk, self._config.max_tokens)
-            found[start : start + _CHUNK] = rank(self._part, self._graph, documents, encoded, len(self.tags))
+            votes = self._voters.logits(documents) if self._voters else 0.0
+            found[start : start + _CHUNK] = rank(
+                self._part, self._graph, documents, encoded, votes, self._config
+            )
         return found
 
     def tag(self, texts: Sequence[str]) -> list[list[str]]:

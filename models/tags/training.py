@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from unsnarl.errors import InputError
-from unsnarl.models.arrays import Floats, Ints
+from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.encoders.static import StaticEncoder
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.library import Library
@@ -18,10 +18,11 @@ from unsnarl.models.networks import as_part, save_model, tensors
 from unsnarl.models.tags.config import TagsConfig
 from unsnarl.models.tags.data import Tagged, read_tagged
 from unsnarl.models.tags.features import Batch, WordGraph
-from unsnarl.models.tags.graph import build_graph
+from unsnarl.models.tags.graph import build_graph, remember
 from unsnarl.models.tags.network import PARTS, Network
 from unsnarl.models.tags.predictor import Tagger, rank
 from unsnarl.models.tags.terms import terms_of
+from unsnarl.models.tags.voters import Voters
 from unsnarl.models.text import has_chinese
 from unsnarl.models.training.corpus import describe, left_out, read_splits, shuffled_batches
 from unsnarl.models.training.datasets import find_split
@@ -30,9 +31,11 @@ from unsnarl.models.training.loop import Schedule, fit
 
 MAX_CLASSES = 2000
 MAX_WORDS = 10_000
-EDGE_DROPOUT_PROB = 0.3
+EDGE_DROPOUT_PROB = 0.4
 WORD_DROPOUT_PROB = 0.2
-LEARNING_RATE = 6e-3
+LEARNING_RATE = 1e-2
+WEIGHT_DECAY = 0.3
+VOTE_SHARE = 0.4
 
 
 def train(job: Job) -> None:
@@ -59,14 +62,16 @@ def train(job: Job) -> None:
         tags=tags,
         n_terms=len(arrays["terms"]),
         n_words=len(arrays["lexicon"]) + 1,
+        vote_share=0 if "votes" in without else VOTE_SHARE,
         without=without,
     )
     graph = WordGraph(config, arrays, dictionary)
     documents, dev_documents = ([graph.document(row.text) for row in rows] for rows in (examples, held_out))
-    classes = {tag: index for index, tag in enumerate(tags)}
-    targets = np.zeros((len(examples), len(tags)), bool)
-    for wanted, row in zip(targets, examples, strict=True):
-        wanted[[classes[tag] for tag in row.tags if tag in classes]] = True
+    targets, dev_targets = _targets(examples, tags), _targets(held_out, tags)
+    votes: Floats | float = 0.0
+    if config.vote_share:
+        arrays |= remember(documents, targets, config.n_terms)
+        votes = Voters(arrays, len(tags)).logits(dev_documents)
     chance = np.random.default_rng(job.seed)
 
     def loss(network: Network, indexes: Ints) -> Tensor:
@@ -78,7 +83,13 @@ def train(job: Job) -> None:
         )
 
     def ranked(network: Network) -> Floats:
-        return rank(as_part(network.tagger), graph, dev_documents, dev, len(tags))
+        return rank(as_part(network.tagger), graph, dev_documents, dev, votes, config)
+
+    def score(network: Network) -> float:
+        found = ranked(network)
+        # A few easy texts are ranked rightly long before the network is sure enough to show a tag.
+        doubt = np.abs(found - dev_targets).sum(axis=1).mean()
+        return ranking_scores(found, tags, held_out)["f1@3"] - float(100 * doubt / len(dev))
 
     torch.manual_seed(job.seed)
     network = Network(config)
@@ -89,10 +100,10 @@ def train(job: Job) -> None:
     epochs = job.epochs or int(np.clip(math.ceil(100_000 / len(examples)), 4, 20))
     fit(
         network,
-        Schedule(epochs=epochs, learning_rate=LEARNING_RATE, seed=job.seed),
+        Schedule(epochs=epochs, learning_rate=LEARNING_RATE, weight_decay=WEIGHT_DECAY, seed=job.seed),
         batches=lambda generator: shuffled_batches(np.diff(encoded.offsets), size, generator),
         loss=loss,
-        score=lambda network: ranking_scores(ranked(network), tags, held_out)["f1@3"],
+        score=score,
     )
     parts = np.split(ranked(network), np.cumsum([len(rows) for _, rows in sets.values()]))
     scores = {
@@ -135,6 +146,15 @@ def ranking_scores(
         for metric, values in (("p", hits / k), ("r", hits / sizes), ("f1", 2 * hits / (k + sizes))):
             scores[f"{metric}@{k}"] = 100 * float(values.sum()) / max(1, len(tagged))
     return scores
+
+
+def _targets(examples: Sequence[Tagged], tags: Sequence[str]) -> Array:
+    """[texts, tags]: whether each text has each tag."""
+    classes = {tag: index for index, tag in enumerate(tags)}
+    targets = np.zeros((len(examples), len(tags)), bool)
+    for wanted, row in zip(targets, examples, strict=True):
+        wanted[[classes[tag] for tag in row.tags if tag in classes]] = True
+    return targets
 
 
 def _unrelated(
