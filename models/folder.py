@@ -15,7 +15,7 @@ from safetensors.numpy import load_file
 from unsnarl.errors import ModelError
 from unsnarl.models.arrays import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 

@@ -73,3 +73,9 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> Encoded:
         """Encode the beginning of each text."""
         ...
+
+
+def centre_of(encoder: Encoder, texts: Sequence[str]) -> Floats:
+    """The mean vector of a sample. A transformer's vectors crowd around it, and tell more once it is taken off."""
+    centre: Floats = encoder.encode(texts[:: len(texts) // 2000 + 1]).sentences.mean(axis=0)
+    return centre

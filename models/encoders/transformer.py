@@ -24,16 +24,18 @@ class TransformerEncoder:
     def __init__(self, name: str, device: str, *, half: bool = False) -> None:
         """Load `name[@revision]` from the model hub, or a folder.
 
-        Either may end in `#8`, to run only the first 8 layers, and in `#cls`, to make a sentence the sum of
-        every layer's first token. `half` computes in bfloat16: quicker, and close enough for training
-        features, though not for answers that must be the same in any batch.
+        Either may end in `#8`, to run only the first 8 layers; in `#first`, to make a sentence the last layer's
+        first token; and in `#cls`, to make it the sum of every layer's. `half` computes in bfloat16: quicker,
+        and close enough for training features, though not for answers that must be the same in any batch.
         """
         place, *options = name.split("#")
         source, _, revision = place.partition("@")
-        if not all(option == "cls" or (option.isdecimal() and int(option)) for option in options):
-            raise ModelError(f"the encoder {name} may end only in #cls or in a number of layers, such as #8")
-        depths = [int(option) for option in options if option != "cls"]
-        self._sums_cls = "cls" in options
+        depths = [int(option) for option in options if option.isdecimal()]
+        if not all(depths) or not all(option in ("cls", "first") or option.isdecimal() for option in options):
+            raise ModelError(
+                f"the encoder {name} may end only in #cls, #first or a number of layers, such as #8"
+            )
+        self._sums_cls, self._takes_first = "cls" in options, "first" in options
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
@@ -78,6 +80,8 @@ class TransformerEncoder:
             if self._sums_cls:
                 firsts = torch.stack([layer[:, 0] for layer in output.hidden_states[1:]])
                 sentences[batch] = unit(firsts.float().sum(0).cpu().numpy())
+            elif self._takes_first:
+                sentences[batch] = unit(states[:, 0])
             else:
                 sentences[batch] = unit(np.einsum("btw,bt->bw", states, real.astype(np.float32)))
         return encoded

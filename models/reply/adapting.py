@@ -58,8 +58,7 @@ def adapt(messages: Iterable[Message], name: str, library: Library, output: Path
         )
     model = library.load("reply", ReplyConfig)
     network = cast(Network, load_network(model.config, model.weights).to(library.torch_device))
-    pmi = {key: model.weights[key] for key in ("pmi_codes", "pmi_values")}
-    trainer = Trainer(library, library.encoder(model.config.encoder), pmi)
+    trainer = Trainer(library, library.encoder(model.config.encoder), model.weights)
     learned, held_out = map(trainer.add, hold_out(chat, HELD_OUT_SHARE))
     if not len(learned.labelled):
         raise InputError(f"{name}: none of its earlier native replies has its parent within the window")

@@ -1,6 +1,7 @@
 """The reply model's sizes and decision settings."""
 
 from unsnarl.models.folder import ModelConfig
+from unsnarl.models.reply.pairs import N_PAIR_FEATURES
 
 PARTS = ("adaptive", "hgat", "siamese")
 """What an ablation may leave out."""
@@ -10,6 +11,8 @@ class ReplyConfig(ModelConfig, frozen=True, kw_only=True):
     """Stored as the model folder's `config.json`."""
 
     model: str = "reply"
+    n_features: int = N_PAIR_FEATURES
+    """For each candidate. Folders of format 1 lack those of `turns`."""
     width: int = 64
     draft_width: int = 64
     lstm_width: int = 16

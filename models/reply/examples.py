@@ -69,7 +69,7 @@ def without_names(chat: Sequence[Labelled], intake: Intake) -> list[Labelled]:
 def rewoven(chat: Sequence[Labelled], seed: int) -> list[Labelled]:
     """The same threads, each moved to where another one began, so that they meet other neighbours.
 
-    Every message must have a time and a label.
+    Every message must have a time and a known thread.
     """
     threads: defaultdict[Hashable, list[Labelled]] = defaultdict(list)
     for item, thread in zip(chat, gold_threads(chat), strict=True):
@@ -79,12 +79,14 @@ def rewoven(chat: Sequence[Labelled], seed: int) -> list[Labelled]:
     moved = []
     for items, opening in zip(threads.values(), openings, strict=True):
         shift = _time(opening) - _time(items[0].message)
-        for message, parents, _ in items:
+        for message, parents, label in items:
             prefix = f"{message.group}/"
             placed = replace(
                 message, group=opening.group, id=prefix + message.id, time=_time(message) + shift
             )
-            moved.append(Labelled(placed, [prefix + parent for parent in parents or ()]))
+            moved.append(
+                Labelled(placed, parents and [prefix + p for p in parents], label and prefix + label)
+            )
     return sorted(moved, key=lambda item: _time(item.message))
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.encoders.static import EncodedWords
+from unsnarl.models.rows import Rows
 from unsnarl.window import Entry
 
 N_WORDS = 16
@@ -20,6 +22,19 @@ _BOT_NAME = re.compile(r"bott?u?\d*_*$|^ubot|机器人", re.IGNORECASE).search
 _DAY = 86_400
 
 
+class Trait(IntEnum):
+    """The columns of `traits` that are read by name."""
+
+    REAL = 0
+    ASKS = 1
+    ENDS_ASKING = 2
+    NEWCOMER = 15
+    LENGTH = 20
+    N_TOKENS = 27
+    SUBSTANCE = 28
+    RAREST = 29
+
+
 class Words(NamedTuple):
     """Each message's distinct words, rarest first: [messages, N_WORDS], padded with zeros."""
 
@@ -27,6 +42,22 @@ class Words(NamedTuple):
     ids: Ints
     weights: Floats
     """TF-IDF with each word counted once, scaled to about 0 to 1."""
+
+
+def store_messages(rows: Rows, entries: Sequence[Entry], words: EncodedWords) -> None:
+    """Write to each entry's row what the reply and topic models both read."""
+    rarest = rarest_words(words)
+    rows.put(
+        np.array([entry.row for entry in entries]),
+        people=people(entries),
+        seconds=np.array([entry.seconds for entry in entries]),
+        traits=traits(entries, words, rarest),
+        gist=words.sentences,
+        tokens=edge_tokens(words).astype(np.uint16),
+        word_keys=rarest.keys,
+        word_ids=rarest.ids[:, :N_KEYWORDS].astype(np.uint16),
+        word_weights=rarest.weights,
+    )
 
 
 def rarest_words(encoded: EncodedWords) -> Words:
@@ -44,6 +75,14 @@ def rarest_words(encoded: EncodedWords) -> Words:
     words.keys[places], words.ids[places] = encoded.keys[first], encoded.ids[first]
     words.weights[places] = encoded.idf[first] / 10
     return words
+
+
+def shared_words(keys: Array, place: int) -> Array:
+    """[windows, N_WORDS, places]: whether each word of the message at `place` is in each message of its window."""
+    # Sixteen matches in a row are two 64-bit numbers, which is quicker than `any` over a short axis.
+    matches = (keys[:, place, :, None] == keys.reshape(len(keys), 1, -1)).view(np.uint64)
+    shared: Array = (matches[..., 0::2] | matches[..., 1::2]) > 0
+    return shared
 
 
 def edge_tokens(encoded: EncodedWords) -> Ints:

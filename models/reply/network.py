@@ -9,7 +9,6 @@ from unsnarl.models.reply.drafts import N_THREAD_FEATURES
 from unsnarl.models.reply.graph import N_RELATIONS
 from unsnarl.models.reply.hgat import Edges, Graph, HgatLayer, weighted_edges
 from unsnarl.models.reply.messages import N_TRAITS
-from unsnarl.models.reply.pairs import N_PAIR_FEATURES
 
 WORD_WIDTH = 128
 
@@ -42,9 +41,9 @@ class Draft(nn.Module):
     def __init__(self, config: ReplyConfig) -> None:
         super().__init__()
         self.glance = nn.Linear(config.encoder_width, 16)
-        self.pair = nn.Linear(N_PAIR_FEATURES, config.draft_width)
+        self.pair = nn.Linear(config.n_features, config.draft_width)
         self.text = nn.Linear(2 * 16, config.draft_width, bias=False)
-        self.new = nn.Linear(N_PAIR_FEATURES + 16, config.draft_width, bias=False)
+        self.new = nn.Linear(config.n_features + 16, config.draft_width, bias=False)
         self.score = feed_forward(config.draft_width, config.draft_width // 2, 2)
 
     def forward(self, features: Tensor, meanings: Tensor, real: Tensor) -> Tensor:
@@ -96,10 +95,10 @@ class Ranker(nn.Module):
     def __init__(self, config: ReplyConfig) -> None:
         super().__init__()
         width = config.width
-        self.pair = nn.Linear(N_PAIR_FEATURES, 2 * width)
+        self.pair = nn.Linear(config.n_features, 2 * width)
         self.thread = nn.Linear(N_THREAD_FEATURES, 2 * width, bias=False)
         self.state = nn.Linear(2 * width, 2 * width, bias=False)
-        self.new = nn.Linear(N_PAIR_FEATURES + width, 2 * width, bias=False)
+        self.new = nn.Linear(config.n_features + width, 2 * width, bias=False)
         self.message = nn.Sequential(nn.ReLU(), nn.Linear(2 * width, width), nn.LayerNorm(width))
         self.word = nn.Linear(WORD_WIDTH, width)
         self.adaptive = None if "adaptive" in config.without else AdaptiveGraph(config)

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints
-from unsnarl.models.reply.messages import N_KEYWORDS, N_TRAITS
+from unsnarl.models.reply.messages import N_KEYWORDS, N_TRAITS, shared_words
 from unsnarl.models.rows import Rows
 
 N_PAIR_FEATURES = 74 + N_TRAITS
+MAX_AGE = 7 * 86_400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,7 @@ class Pairs:
     """The features, and the relations behind them that the graph uses too."""
 
     features: Floats
-    """[windows, places, N_PAIR_FEATURES]"""
+    """[windows, places, features]"""
     real: Array
     earlier: Array
     """Real, and not place 0."""
@@ -92,7 +93,7 @@ def describe_pairs(rows: Rows, places: Ints, word_vectors: Floats) -> Pairs:
     continued[:, 1:] = sender[:, 1:] == sender[:, :-1]
 
     seconds = rows["seconds"][places]
-    age = np.clip(seconds[:, :1] - seconds, 0, 7 * 86_400).astype(np.float32)
+    age = np.clip(seconds[:, :1] - seconds, 0, MAX_AGE).astype(np.float32)
     meanings, similarity, overlap, word_edges, wording = _compare_texts(rows, places, word_vectors, earlier)
 
     # Counts among the newer candidates, and among the messages of each candidate's sender.
@@ -169,9 +170,7 @@ class _Texts(NamedTuple):
 
 def _compare_texts(rows: Rows, places: Ints, word_vectors: Floats, earlier: Array) -> _Texts:
     keys, weights = rows["word_keys"].take(places, axis=0), rows["word_weights"][places[:, 0]]
-    # Sixteen matches in a row are two 64-bit numbers, which is quicker than `any` over a short axis.
-    matches = (keys[:, 0, :, None] == keys.reshape(len(keys), 1, -1)).view(np.uint64)
-    shared = ((matches[..., 0::2] | matches[..., 1::2]) > 0) * weights[..., None]
+    shared = shared_words(keys, 0) * weights[..., None]
     # A word that the whole window uses tells little, however rare it is elsewhere.
     spread = np.maximum(np.count_nonzero(shared, axis=2, keepdims=True) - 1, 1).astype(np.float32)
     overlap = (shared * shared * shared / np.sqrt(spread)).sum(axis=1) * earlier

@@ -11,7 +11,7 @@ from unsnarl.models.library import Library
 from unsnarl.models.reply.choice import Ranking, calibrate, choose, rank
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.drafts import link_drafts, store_drafts
-from unsnarl.models.reply.features import Features, store_messages
+from unsnarl.models.reply.features import Features
 from unsnarl.models.rows import Rows, row_matrix
 from unsnarl.window import Entry
 
@@ -34,11 +34,9 @@ class ReplyPredictor:
 
     def read(self, entries: Sequence[Entry], words: EncodedWords, encoded: Encoded) -> None:
         """Work out each entry's own share, from its static encoding and from that of `self.encoder`."""
-        store_messages(self._rows, entries, words)
+        self._features.store(entries, words, None if encoded is words else encoded.sentences)
         store_drafts(self._rows, entries, self._n_places)
         at = np.array([entry.row for entry in entries])
-        if encoded is not words:
-            self._rows.put(at, meaning=encoded.sentences)
         self._rows.put(at, reply_state=self._arrival(*self._features.arrival(at))[0])
 
     def rank(self, windows: Sequence[Sequence[Entry]]) -> list[Ranking]:

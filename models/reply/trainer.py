@@ -1,6 +1,6 @@
 """Fitting the reply network to examples: first the draft, then the graph on the draft's forest."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from unsnarl.models.reply.choice import choose, rank
 from unsnarl.models.reply.corpus import Labelled
 from unsnarl.models.reply.drafts import N_LANES, link_drafts, store_drafts
 from unsnarl.models.reply.examples import Examples, make_examples
-from unsnarl.models.reply.features import Features, store_messages
+from unsnarl.models.reply.features import Features
 from unsnarl.models.reply.network import Network
 from unsnarl.models.reply.scores import Guess
 from unsnarl.models.rows import Rows
@@ -46,12 +46,12 @@ Scorer = Callable[[Network, Ints], Tensor]
 class Trainer:
     """Holds the features of all the examples of one run."""
 
-    def __init__(self, library: Library, encoder: Encoder, pmi: dict[str, Array]) -> None:
+    def __init__(self, library: Library, encoder: Encoder, statistics: Mapping[str, Array]) -> None:
         self._static, self._encoder = library.static, encoder
         self._n_places = library.settings.window + 1
         self._all: list[Examples] = []
         self.intake = Intake(library.settings.window, library.static.idf)
-        self.features = Features(Rows(), library.static.table, pmi)
+        self.features = Features(Rows(), library.static.table, statistics)
 
     def add(self, chat: Sequence[Labelled]) -> Examples:
         """Replay and encode a data set."""
@@ -60,10 +60,8 @@ class Trainer:
         for start in range(0, len(entries), 20_000):
             some = entries[start : start + 20_000]
             texts = [entry.content for entry in some]
-            store_messages(self.features.rows, some, self._static.encode(texts, MESSAGE_TOKENS))
-            if self._encoder is not self._static:
-                at = examples.places[start : start + 20_000, 0]
-                self.features.rows.put(at, meaning=self._encoder.encode(texts).sentences)
+            sentences = None if self._encoder is self._static else self._encoder.encode(texts).sentences
+            self.features.store(some, self._static.encode(texts, MESSAGE_TOKENS), sentences)
         self._all.append(examples)
         return examples
 

@@ -1,7 +1,7 @@
 """`unsnarl train reply`."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +10,27 @@ from msgspec.structs import replace
 from scipy.optimize import minimize
 
 from unsnarl.errors import InputError
-from unsnarl.models.arrays import Floats
+from unsnarl.models.arrays import Array, Floats
+from unsnarl.models.encoders.base import Encoder, centre_of
+from unsnarl.models.library import Library
 from unsnarl.models.networks import save_model
 from unsnarl.models.reply.choice import logit
 from unsnarl.models.reply.config import PARTS, ReplyConfig
 from unsnarl.models.reply.corpus import Labelled, hold_out, read_labelled
 from unsnarl.models.reply.examples import Examples, rewoven, without_names
+from unsnarl.models.reply.grams import gram_weights
 from unsnarl.models.reply.network import Network
-from unsnarl.models.reply.scores import fully_linked, is_right, score
+from unsnarl.models.reply.pairs import N_PAIR_FEATURES
+from unsnarl.models.reply.scores import fully_linked, gold_threads, is_right, score
 from unsnarl.models.reply.trainer import Scorer, Trainer, guess
+from unsnarl.models.reply.turns import N_TURN_FEATURES
 from unsnarl.models.reply.word_pairs import pmi_table
 from unsnarl.models.training.corpus import describe, left_out, positive_pmi
 from unsnarl.models.training.datasets import find_sets
 from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule
 
-EPOCHS = 10
+EPOCHS = 8
 DRAFT_EPOCHS = 4
 N_REWOVEN = 4
 NAMELESS_SHARE = 0.2
@@ -40,17 +45,17 @@ def train(job: Job) -> None:
     without = tuple(left_out(job, PARTS))
     train_sets, dev_sets = _read(job.data)
     encoder = job.encoder()
-    texts = [
-        item.message.text for chat in train_sets.values() for item in chat if item.message.kind == "message"
-    ]
-    words = job.library.static.encode(texts)
-    pmi = pmi_table(*positive_pmi(words.ids, words.offsets, len(words.table), window=10))
-    trainer = Trainer(job.library, encoder, pmi)
+    trainer = Trainer(job.library, encoder, _statistics(train_sets.values(), job.library, encoder))
     shares = [share for chat in train_sets.values() for share in _shares(trainer, chat)]
     dev = {name: trainer.add(chat) for name, chat in dev_sets.items()}
 
     torch.manual_seed(job.seed)
-    config = ReplyConfig(encoder=encoder.name, encoder_width=encoder.width, without=without)
+    config = ReplyConfig(
+        encoder=encoder.name,
+        encoder_width=encoder.width,
+        n_features=N_PAIR_FEATURES + N_TURN_FEATURES,
+        without=without,
+    )
     network = Network(config).to(job.library.torch_device)
     epochs = job.epochs or EPOCHS
 
@@ -93,7 +98,7 @@ def save(
         "draft": pairs.draft_inputs,
         "ranker": (np.zeros((*places.shape, config.width), np.float32), *graph),
     }
-    save_model(output / "reply", config, network, examples=examples, card=card, arrays=features.pmi)
+    save_model(output / "reply", config, network, examples=examples, card=card, arrays=features.statistics)
 
 
 def dev_scores(
@@ -157,14 +162,24 @@ def _read(data: Sequence[Path]) -> tuple[dict[str, list[Labelled]], dict[str, li
     return train_sets, dev_sets
 
 
+def _statistics(chats: Iterable[Sequence[Labelled]], library: Library, encoder: Encoder) -> dict[str, Array]:
+    """What `Features` needs to know of the training chat."""
+    texts = [item.message.text for chat in chats for item in chat if item.message.kind == "message"]
+    words = library.static.encode(texts)
+    statistics = pmi_table(*positive_pmi(words.ids, words.offsets, len(words.table), window=10))
+    statistics["gram_weights"] = gram_weights(texts)
+    if encoder is not library.static:
+        statistics["centre"] = centre_of(encoder, texts)
+    return statistics
+
+
 def _shares(trainer: Trainer, chat: Sequence[Labelled]) -> list[tuple[Examples, float]]:
     """A set and its variations, with how often an epoch passes over each. Small sets get up to three passes."""
     examples = trainer.add(chat)
     share = float(np.clip((8000 / max(len(examples.labelled), 1)) ** 0.5, 1, 3))
-    versions = [examples]
-    if fully_linked(chat) and all(item.parents is not None and item.message.time for item in chat):
-        versions += [trainer.add(rewoven(chat, seed)) for seed in range(N_REWOVEN)]
-    shares = [(version, share / len(versions)) for version in versions]
+    shares = [(examples, share)]
+    if None not in gold_threads(chat) and all(item.message.time for item in chat):
+        shares += [(trainer.add(rewoven(chat, seed)), share / N_REWOVEN) for seed in range(N_REWOVEN)]
     if sum(bool(window[0].named) for window in examples.windows) > 0.25 * len(examples.windows):
         shares.append((trainer.add(without_names(chat, trainer.intake)), NAMELESS_SHARE))
     return shares

@@ -33,4 +33,4 @@ def look_up_pmi(table: dict[str, Array], ids: Ints) -> Floats:
 
 def _code(a: Ints, b: Ints) -> Array:
     """One number for an unordered pair of static ids, which fit in 16 bits."""
-    return np.asarray(np.minimum(a, b) << 16 | np.maximum(a, b), np.uint32)
+    return np.asarray(np.minimum(a, b).astype(np.uint32) << 16 | np.maximum(a, b), np.uint32)

@@ -101,11 +101,16 @@ def test_a_trained_topic_model_has_learned_its_data(tmp_path):
     )
 
 
-def test_adapting_learns_a_groups_habit_and_still_starts_threads(tmp_path):
+def with_a_habit(count):
     """In this group a reply always answers the message three before it."""
-    chat = [{**record, "parents": None} for record in threaded(1200, 5)]
+    chat = [{**record, "parents": None} for record in threaded(count, 5)]
     for record in chat[3::2]:
         record |= {"reply_to": record["id"] - 3, "text": "re " + record["text"]}
+    return chat
+
+
+def test_adapting_learns_a_groups_habit_and_still_starts_threads(tmp_path):
+    chat = with_a_habit(1200)
     printed = run("adapt", write(tmp_path / "chat.jsonl", chat), "-o", tmp_path / "out")
     assert "before" in printed and "Saved" in printed
 
@@ -154,6 +159,12 @@ def test_folders_of_the_first_format_give_the_answers_that_they_gave():
     assert [event.topic_score for event in events[1:]] == pytest.approx(
         [s for _, s in expected[1:]], abs=1e-3
     )
+
+
+def test_a_folder_of_the_first_format_can_be_adapted(tmp_path):
+    chat = write(tmp_path / "chat.jsonl", with_a_habit(600))
+    assert "Saved" in run("adapt", chat, "--models", STORED, "-o", tmp_path / "out")
+    assert len(Engine(Settings(models=tmp_path / "out")).feed_many(SAMPLE)) == len(SAMPLE)
 
 
 def test_a_wrong_model_folder_is_named(tmp_path):

@@ -1,0 +1,75 @@
+"""Matching texts by runs of characters, which finds `fold_left` in `foldl`, and 警察 in 警方, where whole words fail.
+
+A gram is four letters, or one or two Chinese characters, hashed to 16 bits.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.text import normalise
+
+N_GRAMS = 96
+"""How many of a message's rarest grams are kept."""
+
+_N_CODES = 1 << 16
+_READ_CHARS = 500
+_BREAKS = re.compile(r"[\W_]+")
+_SPACE = ord(" ")
+_MIXER = np.uint32(0x9E3779B1)
+
+
+def gram_weights(texts: Sequence[str]) -> Array:
+    """For each code, how much it counts when two texts share it: a byte that grows with its rarity in these."""
+    codes = _distinct(*_hash(texts)) % _N_CODES
+    idf = np.log((len(texts) + 2) / (np.bincount(codes, minlength=_N_CODES) + 1))
+    weights: Array = np.ceil(255 * (idf / idf.max()) ** 3).astype(np.uint8)
+    weights[0] = 0
+    return weights
+
+
+def rarest_grams(texts: Sequence[str], weights: Array) -> tuple[Array, Floats]:
+    """The codes [texts, N_GRAMS], padded with zeros, and the scale [texts] that makes each text's length 1."""
+    text, codes = _hash(texts)
+    packed = _distinct(text << 8 | 255 - weights[codes], codes)
+    text = packed >> 24
+    rank = np.arange(len(text)) - np.searchsorted(text, np.arange(len(texts)))[text]
+    kept = rank < N_GRAMS
+    grams = np.zeros((len(texts), N_GRAMS), np.uint16)
+    grams[text[kept], rank[kept]] = packed[kept] % _N_CODES
+    return grams, weights[grams].sum(axis=1, dtype=np.float32).clip(1) ** -0.5
+
+
+def gram_cosines(grams: Array, scales: Floats, weights: Array) -> Floats:
+    """[windows, places]: each text against the first of its window, from what `rarest_grams` gave for them."""
+    spots = grams + np.arange(len(grams))[:, None, None] * _N_CODES
+    in_first = np.zeros(len(grams) * _N_CODES, np.uint8)
+    in_first[spots[:, 0]] = weights[grams[:, 0]]
+    cosines: Floats = in_first.take(spots).sum(axis=2, dtype=np.uint16) * scales * scales[:, :1]
+    return cosines
+
+
+def _hash(texts: Sequence[str]) -> tuple[Ints, Ints]:
+    """Every gram's text and code."""
+    spaced = [f" {_BREAKS.sub(' ', normalise(text[:_READ_CHARS]))} " for text in texts]
+    chars = np.frombuffer(f"{''.join(spaced)}   ".encode("utf-32-le"), np.uint32)
+    text = np.repeat(np.arange(len(texts)), [len(one) for one in spaced])
+    han = (chars >= 0x3400) & (chars <= 0x9FFF)
+    letters = np.where(han, _SPACE, chars)
+    a, b, c, d = (letters[step : step + len(text)] for step in range(4))
+    this, following = chars[:-3], chars[1:-2]
+    kinds = (
+        ((b != _SPACE) & (c != _SPACE), ((a * _MIXER + b) * _MIXER + c) * _MIXER + d),
+        (han[:-3], this),
+        (han[:-3] & han[1:-2], this * _MIXER + following),
+    )
+    codes = np.concatenate([sums[found] for found, sums in kinds]) * _MIXER >> 16
+    return np.concatenate([text[found] for found, _ in kinds]), codes.astype(np.int64)
+
+
+def _distinct(order: Ints, codes: Ints) -> Ints:
+    """Each pair once, packed in one number, sorted. `np.unique` takes several times as long."""
+    packed = np.sort(order << 16 | codes)
+    return packed[np.diff(packed, prepend=-1) > 0]

@@ -1,0 +1,62 @@
+"""What the reply model reads of spelling, and the chat that training weaves anew."""
+
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from tests.engine.chats import START
+from unsnarl import Message
+from unsnarl.models.reply.corpus import Labelled
+from unsnarl.models.reply.examples import rewoven
+from unsnarl.models.reply.grams import gram_cosines, gram_weights, rarest_grams
+
+WEIGHTS = gram_weights([f"what about number {number}" for number in range(200)])
+
+
+def cosines(*texts):
+    grams, scales = rarest_grams(texts, WEIGHTS)
+    return gram_cosines(grams[None], scales[None], WEIGHTS)[0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("new", "related", "unrelated"),
+    [
+        ("try List.foldl", "is fold_left slow?", "is it raining?"),
+        ("警方还没通报", "警察抓到人了", "中午吃什么"),
+        ("переустановка", "установил", "погода"),
+        ("装个ＮＶＩＤＩＡ驱动", "nvidia-smi fails", "docker fails"),
+    ],
+)
+def test_grams_match_parts_of_words(new, related, unrelated):
+    itself, near, far = cosines(new, related, unrelated)
+    assert itself == pytest.approx(1)
+    assert near > 0.05
+    assert far == 0
+
+
+def test_common_grams_count_for_less():
+    _, common, rare = cosines("what about kafka", "what about it", "so, kafka")
+    assert rare > 5 * common > 0
+
+
+def test_a_texts_grams_do_not_depend_on_its_neighbours():
+    texts = ["ab", "", "cd", "汉", "字", "?!", "\ud800", "x" * 5000, "mixed汉字text"]
+    together = rarest_grams(texts, WEIGHTS)[0]
+    assert np.array_equal(together, np.concatenate([rarest_grams([text], WEIGHTS)[0] for text in texts]))
+    assert cosines("", "", "?!") == [0, 0, 0]
+
+
+def test_reweaving_moves_threads_whole_and_keeps_their_labels():
+    def item(number):
+        message = Message(group="g", id=str(number), sender="a", time=START + timedelta(0, number**2))
+        return Labelled(message, [[], None, [str(number - 2)]][number % 3], f"t{number // 3}")
+
+    woven = rewoven([item(number) for number in range(30)], seed=1)
+    by_id = {one.message.id: one for one in woven}
+    assert list(by_id) != [f"g/{number}" for number in range(30)]
+    for first in range(0, 30, 3):
+        start, middle, end = (by_id[f"g/{first + step}"] for step in range(3))
+        assert (start.parents, middle.parents, end.parents) == ([], None, [start.message.id])
+        assert start.thread == middle.thread == end.thread
+        assert (end.message.time - start.message.time).total_seconds() == (first + 2) ** 2 - first**2
