@@ -19,11 +19,11 @@ def _cue(*alternatives: str, chinese: str) -> re.Pattern[str]:
 # People who want help often state their trouble and ask nothing.
 _TROUBLE = _cue(
     r"any(?:one|body|1)|some(?:one|body|1) (?:help|know|tell)|how (?:do|can|to)|i need",
-    r"help (?:me|please|pls|plz)|(?:please|pls|plz|need) help",
+    r"help (?:me|please|pls|plz)|(?:please|pls|plz|need|need some|use some) help",
     r"i(?:'?m| am) (?:trying|looking for|having|getting|unable)",
     r"i (?:can'?t|cannot|can not)(?! wait| believe| come| make)",
     r"(?:have|having|got) (?:an? |some )?(?:\w+ )?(?:problem|trouble|issue|error)s?",
-    r"(?:does ?n[o']?t|won'?t|is ?n[o']?t|not|stopped) (?:work|boot|start|load|open|connect)(?:ing)?",
+    r"(?:does ?n[o']?t|won'?t|is ?n[o']?t|not|stopped) (?:\w+ly )?(?:work|boot|start|load|open|connect)(?:ing)?",
     chinese="求助|请问|请教|求推荐|求大佬|怎么办|咋办|报错|有人知道|有没有人|[打连登装启]不[开上了动]",
 )
 _SOLVED = _cue(
