@@ -22,7 +22,8 @@ TEXTS_PER_SET = 60_000
 UNMARKED_SHARE = 0.4
 CHINESE_UNMARKED_SHARE = 0.7
 PUNCTUATED_SHARE = 0.2
-N_COURTESIES = {"train": 5000, "dev": 200}
+LOOK_ALIKE_SHARE = 0.3
+N_COURTESIES = {"train": 7000, "dev": 300}
 
 # Parts of made-up examples, in English and in Chinese.
 _AUDIENCE = (
@@ -37,6 +38,39 @@ _SETBACKS = (
     "but it still fails|but that didn't work|still the same error|but no luck|but it doesn't help|"
     "but I already tried that|still broken|but I get another error",
     "不过还是不行|但是没用|还是报错|可是我试过了|问题还在|还是一样|但还是没解决",
+)
+# Statements that borrow the words of another act, each as a first part and a second.
+_LOOK_ALIKES = (
+    (
+        "no|no,|nah|nope,|um no|lol no|not for me|not now,|not today|I'm good|I'm fine,|I'll pass,",
+        "thanks|thank you|thx|thanks lol|thanks, not interested|thanks, I have one",
+    ),
+    (
+        "thanks to|all thanks to|no thanks to|it broke thanks to|I'm late thanks to",
+        "the update|the rain|that bug|my boss|systemd|this driver|the traffic",
+    ),
+    ("thank", "god|goodness|heavens|god it's over|god for backups|goodness for that"),
+    (
+        "what a|wow what a|oh what a|ugh, what a|man what a|haha what a",
+        "day|mess|pain|shame|week|night|game|joke|relief|surprise|nightmare|great idea|waste of time|lovely view",
+    ),
+    ("what an|wow, what an", "idea|honour|idiot|awful day|amazing goal|odd bug|evening"),
+    (
+        "how|oh how|wow how|aw how",
+        "nice|odd|strange|cute|sad|annoying|lovely|convenient|rude|embarrassing|weird|kind of you",
+    ),
+    (
+        "what I mean is|what I did was|what you need is|what matters is|what happened was|what we want is",
+        "a clean install|the other file|a reboot|more memory|the old version|something else",
+    ),
+    (
+        "no idea|not sure|I know|that's|I forgot|I see|that explains|it depends on|doesn't matter|I'll show you",
+        "why|how|what it does|where it went|who did it|how it works|why it broke|what you mean|which one",
+    ),
+    ("不用了|不了|不必了|不需要|算了|不要了|我就不去了", "谢谢|，谢谢|，多谢|，谢了"),
+    ("不用|不必|别|没事，不用|客气啥，不用", "谢|谢我|谢啦|谢了|说谢谢"),
+    ("没|这没|也没|我没|不是|没有", "什么|什么大不了的|什么问题|什么意思|什么好办法|啥|啥事"),
+    ("怎么|什么|哪个|哪天|去哪|谁来|吃什么|多少", "都行|都可以|都一样|都无所谓"),
 )
 _ADDRESS = re.compile(r"^\S+: +|^(?:回复)?@\S+?[ :：]")
 
@@ -71,12 +105,17 @@ def _from_labelled(path: Path, chance: random.Random) -> Iterator[Labelled]:
 
 
 def _courtesies(count: int, chance: random.Random) -> Iterator[Labelled]:
-    """Thanks and greetings put together from set phrases, since public Chinese chat has few."""
+    """Thanks and greetings put together from set phrases, since public Chinese chat has few; and look-alikes."""
 
     def pick(phrases: str) -> str:
         return chance.choice(phrases.split("|"))
 
     for _ in range(count):
+        if chance.random() < LOOK_ALIKE_SHARE:
+            first, second = map(pick, chance.choice(_LOOK_ALIKES))
+            text = first + second if has_chinese(first) else f"{first} {second}"
+            yield Labelled(text + pick("|||!|."), "statement")
+            continue
         act, phrases = chance.choice([("thanks", THANKS), ("greeting", GREETINGS)])
         text = pick(phrases)
         chinese = has_chinese(text)

@@ -22,4 +22,6 @@ class ClassifyConfig(ModelConfig, frozen=True, kw_only=True):
     closing_ids: tuple[int, ...] = ()
     """Tokens, such as the question mark, whose last occurrence ends the part of a long text that is read."""
     dropout_prob: float = 0.3
+    gram_share: float = 0.0
+    """How much of a label's score comes from the linear model over n-grams. At 0, there is none."""
     without: tuple[str, ...] = ()

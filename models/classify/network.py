@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from unsnarl.models.classify.config import ClassifyConfig
 from unsnarl.models.layers import MASKED, BiRNN, DenseGCNConv
 
-PARTS = ("bilstm", "gcn", "words")
+PARTS = ("bilstm", "gcn", "words", "grams")
 """What an ablation may leave out."""
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from unsnarl.models.arrays import Floats, softmax
 from unsnarl.models.classify.config import ClassifyConfig
 from unsnarl.models.classify.features import GraphBuilder
+from unsnarl.models.classify.grams import Grams
 from unsnarl.models.encoders.base import Encoded
 from unsnarl.models.library import Library
 from unsnarl.models.runtime import Part
@@ -12,13 +13,15 @@ from unsnarl.models.runtime import Part
 _BATCH = 64
 
 
-def classify(part: Part, builder: GraphBuilder, encoded: Encoded, n_labels: int) -> Floats:
-    """Probabilities [texts, labels] from a network, stored or in training."""
+def classify(
+    part: Part, builder: GraphBuilder, encoded: Encoded, linear: Floats | float, config: ClassifyConfig
+) -> Floats:
+    """Probabilities [texts, labels] from a network, stored or in training, and from `Grams.logits`."""
     ends = builder.ends(encoded)
-    logits = np.empty((len(encoded), n_labels), np.float32)
+    logits = np.empty((len(encoded), len(config.labels)), np.float32)
     for batch in encoded.by_length(_BATCH):
         logits[batch] = part(*builder.graphs(encoded, batch, ends))[0]
-    return softmax(logits)
+    return softmax(logits + config.gram_share * (linear - logits))
 
 
 class Classifier:
@@ -30,11 +33,14 @@ class Classifier:
         self.max_tokens = model.config.max_tokens
         self.labels = model.config.labels
         self._builder = GraphBuilder(model.config, model.weights)
+        self._config, self._weights = model.config, model.weights
+        self._grams = Grams(self.encoder) if model.config.gram_share else None
         self._part = model.part("classifier")
 
     def probabilities(self, encoded: Encoded) -> Floats:
         """[texts, labels]"""
-        return classify(self._part, self._builder, encoded, len(self.labels))
+        linear = self._grams.logits(encoded, self._weights["grams"]) if self._grams else 0.0
+        return classify(self._part, self._builder, encoded, linear, self._config)
 
     def predict(self, encoded: Encoded) -> list[str]:
         """The likeliest label of each text."""

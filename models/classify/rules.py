@@ -48,10 +48,11 @@ _ASKS = re.compile(
 _MARK = re.compile(r"\?(?![\w=&/])|\?(?=[^\x00-\x7f])")
 _LINK = re.compile(r"https?://\S+|```.*?```|`[^`]*`", re.DOTALL)
 _THANKING = re.compile(
-    r"(?<!no )(?<!no, )\b(?:thanks?(?! (?:to|god|goodness|in advance))|thankyou|thx|thn?a?n?x|thks"
+    r"\b(?:thanks?(?! (?:to|god|goodness|in advance))|thankyou|thx|thn?a?n?x|thks"
     r"|tnx|ty|tyvm|tysm|cheers|much appreciated|appreciate (?:it|that|the|your))\b"
     r"|谢谢|多谢|感谢|谢了|谢啦|辛苦了|蟹蟹|3q"
 )
+_DECLINING = re.compile(r"\b(?:no|nah|nope)\W+(?:thank|thx)|(?:不用|不必|不需要|不要|不)了?\W*多?谢")
 _UNSOLVED = re.compile(r"\b(?:still|but)\b.*(?:n'?t|\bnot?\b|error|fail|same)|还是不|先谢")
 _GREETING = re.compile(
     rf"\W*(?:\w+[,:] )?(?:(?:ok|oh|well) )?(?:h+i+|he+y+a?|h[ae]l+o+|{GREETINGS})(?![a-z])"
@@ -72,5 +73,5 @@ def act_by_rule(text: str) -> str:
     if _ASKS.search(plain) or (_MARK.search(plain) and not (greets and len(plain.split()) < 3)):
         return "question"
     if _THANKING.search(plain) and len(plain) < (30 if has_chinese(plain) else 160):
-        return "statement" if _UNSOLVED.search(plain) else "thanks"
+        return "statement" if _UNSOLVED.search(plain) or _DECLINING.search(plain) else "thanks"
     return "greeting" if greets else "statement"

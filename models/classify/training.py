@@ -11,12 +11,14 @@ import torch
 from torch import Tensor
 
 from unsnarl.errors import InputError
-from unsnarl.models.arrays import Array, Ints
+from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.classify.config import ACT, ClassifyConfig
 from unsnarl.models.classify.data import read_labelled
 from unsnarl.models.classify.features import PMI_LEVELS, GraphBuilder
+from unsnarl.models.classify.grams import Grams
 from unsnarl.models.classify.network import PARTS, Network
 from unsnarl.models.classify.predictor import Classifier, classify
+from unsnarl.models.classify.regression import MAX_GRAM_LABELS, fit_grams
 from unsnarl.models.classify.rules import ACTS, act_named
 from unsnarl.models.encoders.base import Encoded, Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
@@ -33,7 +35,8 @@ MAX_WORDS = 16_000
 MAX_GRAPH_WORDS = 2048
 PMI_WINDOW = 10
 WORD_DROPOUT_PROB = 0.1
-QUESTION_WEIGHT = 1.5
+GRAM_SHARE = 0.4
+QUESTION_WEIGHT = 2.0
 """A missed question costs more than a false one: it is never listed as unanswered."""
 
 
@@ -59,6 +62,10 @@ def train(job: Job) -> None:
     targets = np.searchsorted(labels, [example.label for example in examples])
     dev_targets = np.array([row.label for row in held_out])[:, None] == np.array(labels)
     weights = [QUESTION_WEIGHT if (folder, label) == (ACT, "question") else 1.0 for label in labels]
+    linear: Floats | float = 0.0
+    if config.gram_share:
+        grams = fit_grams(encoder, encoded, targets, np.array(weights))
+        arrays["grams"], linear = grams.astype(np.float16), Grams(encoder).logits(dev, grams)
 
     def loss(network: Network, batch: Ints) -> Tensor:
         vectors, words, edges, mask, gold = tensors(
@@ -69,7 +76,7 @@ def train(job: Job) -> None:
         return torch.nn.functional.cross_entropy(logits, gold, logits.new_tensor(weights))
 
     def score(network: Network) -> float:
-        found = classify(as_part(network.classifier), builder, dev, len(labels))
+        found = classify(as_part(network.classifier), builder, dev, linear, config)
         accuracy = dev_targets[np.arange(len(dev)), found.argmax(axis=1)].mean()
         # On a handful of held-out texts accuracy is mostly chance, so confidence counts too.
         return float(accuracy + (found * dev_targets).sum(axis=1).mean() * 5 / len(dev))
@@ -85,7 +92,7 @@ def train(job: Job) -> None:
         loss=loss,
         score=score,
     )
-    found = classify(as_part(network.classifier), builder, dev, len(labels)).argmax(axis=1)
+    found = classify(as_part(network.classifier), builder, dev, linear, config).argmax(axis=1)
     guesses = iter(labels[index] for index in found)
     scores = {
         name: {"accuracy": float(np.mean([row.label == next(guesses) for row in rows]))}
@@ -163,6 +170,7 @@ def _sizes(encoder: Encoder, folder: str, labels: list[str], without: tuple[str,
         n_words=0,
         n_graph_words=0,
         max_tokens=MESSAGE_TOKENS if encoder.name == "static" else 256,
+        gram_share=0 if "grams" in without or len(labels) > MAX_GRAM_LABELS else GRAM_SHARE,
         without=without,
     )
     if folder != ACT:
