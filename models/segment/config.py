@@ -24,6 +24,10 @@ class SegmentConfig(ModelConfig, frozen=True, kw_only=True):
 
     n_words: int
     """Rows of the model's own word table."""
+    n_common_words: int | None = None
+    """How many of the first rows have a vector beside their cue. None is all."""
+    reads_openings: bool = False
+    """Whether its signals include `openings.opening_signals`."""
     keyword_width: int = 128
     word_width: int = 24
     width: int = 64

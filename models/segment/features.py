@@ -9,6 +9,7 @@ from unsnarl.models.arrays import Array, Floats, Ints, unit
 from unsnarl.models.encoders.static import EncodedWords
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.segment.cohesion import N_COHESION, cohesion
+from unsnarl.models.segment.openings import N_FIRST_WORDS, opening_signals
 
 BLOCK = 192
 MARGIN = 32
@@ -31,7 +32,7 @@ class Block(NamedTuple):
     bag: Array
     """[sentences, any] the rows of all of each sentence's words, once each."""
     signals: Array
-    """[sentences, N_SIGNALS]"""
+    """[sentences, N_SIGNALS], and then any signals of openings."""
     keywords: Array
     """[keywords, static width]"""
     tf_idf: Array
@@ -51,15 +52,21 @@ def blocks(n_sentences: int) -> Iterator[tuple[slice, slice]]:
         done = decided
 
 
-def build_block(sentences: Floats, static: EncodedWords, span: slice, lexicon: Lexicon) -> Block:
-    """The block at `span`. `sentences` is from the model's encoder and `static` from the static one."""
+def build_block(
+    sentences: Floats, static: EncodedWords, span: slice, lexicon: Lexicon, texts: Sequence[str] | None
+) -> Block:
+    """The block at `span`. `sentences` is from the model's encoder and `static` from the static one.
+
+    `texts` are the block's own, for a model that reads openings.
+    """
     sentences, offsets = sentences[span], static.offsets[span.start : span.stop + 1]
     lengths, n = np.diff(offsets), len(sentences)
     tokens = offsets[0] + np.flatnonzero(static.idf[offsets[0] : offsets[-1]] > _MIN_KEYWORD_IDF)
     _, first, columns = np.unique(static.keys[tokens], return_index=True, return_inverse=True)
     # The last column stays empty, so that a block with no keyword has a node too.
     holds = np.zeros((n, len(first) + 1), np.float32)
-    holds[np.searchsorted(offsets, tokens, side="right") - 1, columns] = 1
+    rows = np.searchsorted(offsets, tokens, side="right") - 1
+    holds[rows, columns] = 1
     counts, rarity = holds.sum(axis=0), np.append(static.idf[tokens[first]], np.float32(0))
     weights = rarity * np.log((n + 1) / np.maximum(counts, 1))
     tf_idf = unit(holds * weights)
@@ -78,6 +85,10 @@ def build_block(sentences: Floats, static: EncodedWords, span: slice, lexicon: L
             np.exp(-np.arange(n)[::-1] / 4),
         ]
     )
+    if texts:
+        opens, early = np.zeros_like(holds), tokens - offsets[rows] < N_FIRST_WORDS
+        opens[rows[early], columns[early]] = 1
+        signals = np.hstack([signals, opening_signals(texts, holds, opens, rarity)])
     # A word in one sentence only would join nothing.
     chosen = np.argsort(-weights * np.log(np.maximum(counts, 1)), kind="stable")[:N_KEYWORDS]
     keywords = static.table[np.append(static.ids[tokens[first]], 0)[chosen]]

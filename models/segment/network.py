@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from unsnarl.models.layers import MASKED, BiRNN, GraphAttention, feed_forward
 from unsnarl.models.segment.config import SegmentConfig
 from unsnarl.models.segment.features import N_CLOSING, N_SIGNALS
+from unsnarl.models.segment.openings import N_OPENING_SIGNALS
 
 PARTS = ("sentences", "keywords", "rounds", "cohesion", "cues")
 """What an ablation may leave out: the three levels of the graph, the cohesion signals and the cue words."""
@@ -39,12 +40,13 @@ class MhgTs(nn.Module):
         super().__init__()
         width, without = config.width, config.without
         self.scale = config.encoder_width**0.5
-        self.words = nn.Embedding(config.n_words, config.word_width, padding_idx=0)
+        self.words = nn.Embedding(config.n_common_words or config.n_words, config.word_width, padding_idx=0)
         self.words.weight.data.mul_(0.1)
         self.sentence = nn.Linear(
             config.encoder_width + (_N_LEADING + N_CLOSING + 1) * config.word_width, width
         )
-        self.signals = None if "cohesion" in without else feed_forward(N_SIGNALS, 2 * width, width)
+        n_signals = N_SIGNALS + N_OPENING_SIGNALS * config.reads_openings
+        self.signals = None if "cohesion" in without else feed_forward(n_signals, 2 * width, width)
         # One number a word: few enough to learn "next" and "agenda" from a few hundred boundaries.
         self.cues = None if "cues" in without else nn.Embedding(config.n_words, 1, padding_idx=0)
         if self.cues:
@@ -61,7 +63,7 @@ class MhgTs(nn.Module):
     def forward(self, *block: Tensor) -> Tensor:
         """A batch of `features.Block` to logits [blocks, sentences] that each sentence opens a chapter."""
         sentences, words, bag, signals, keywords, tf_idf, mask = block
-        own = self.words(words)
+        own = self.words(words * (words < self.words.num_embeddings))
         ends = [own[:, :, :_N_LEADING].flatten(2), own[:, :, -N_CLOSING:].flatten(2), own.sum(2) / 2]
         nodes = self.sentence(torch.cat([self.blur(sentences * self.scale), *map(self.dropout, ends)], -1))
         if self.signals:

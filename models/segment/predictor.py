@@ -49,7 +49,7 @@ class Segmenter:
 
     def __init__(self, library: Library) -> None:
         model = library.load("segment", SegmentConfig)
-        self._cutting = model.config.cutting
+        self._cutting, self._reads_openings = model.config.cutting, model.config.reads_openings
         self._static, self._encoder = library.static, library.encoder(model.config.encoder)
         self._lexicon = Lexicon(model.weights["lexicon"])
         self._part = model.part("segmenter")
@@ -69,7 +69,8 @@ class Segmenter:
                     else self._encoder.encode(texts[chunk], MAX_TOKENS)
                 )
             inside = slice(span.start - chunk.start, span.stop - chunk.start)
-            block = build_block(encoded.sentences, static, inside, self._lexicon)
+            written = texts[span] if self._reads_openings else None
+            block = build_block(encoded.sentences, static, inside, self._lexicon, written)
             found[span][decided] = boundary_probabilities(self._part, [block])[0, decided]
         return found
 

@@ -31,6 +31,8 @@ from unsnarl.models.training.segmentation import Segmented, pk, read_segmented
 
 MAX_WORDS = 12_000
 MIN_WORD_COUNT = 20
+MAX_COMMON_WORDS = 1000
+"""With vectors for rarer words too, the network learns its texts by heart."""
 SENTENCES_PER_SET = 80_000
 """A larger set gives each epoch a sample of this size."""
 WORD_DROPOUT_PROB = 0.2
@@ -79,6 +81,8 @@ def train(job: Job) -> None:
         encoder_width=encoder.width,
         keyword_width=static.width,
         n_words=len(lexicon),
+        n_common_words=min(len(lexicon), MAX_COMMON_WORDS),
+        reads_openings=True,
         without=without,
     )
 
@@ -149,7 +153,8 @@ def _examples(
     items: Sequence[Segmented], static: EncodedWords, encoder: Encoder, lexicon: Lexicon
 ) -> list[list[Example]]:
     """Each item's blocks."""
-    sentences = (static if encoder.name == "static" else encoder.encode(_texts(items), MAX_TOKENS)).sentences
+    texts = _texts(items)
+    sentences = (static if encoder.name == "static" else encoder.encode(texts, MAX_TOKENS)).sentences
     examples, offset = [], 0
     for item in items:
         starts = np.isin(np.arange(len(item.turns)), item.starts).astype(np.float32)
@@ -157,7 +162,8 @@ def _examples(
         weight = float(np.clip(len(starts) / (starts[1:].sum() + 1) / USUAL_LENGTH, 1, MAX_WEIGHT))
         of_item = []
         for span, decided in blocks(len(starts)):
-            block = build_block(sentences, static, slice(offset + span.start, offset + span.stop), lexicon)
+            among_all = slice(offset + span.start, offset + span.stop)
+            block = build_block(sentences, static, among_all, lexicon, texts[among_all])
             of_item.append(Example(block, decided, starts[span], weight))
         examples.append(of_item)
         offset += len(starts)
