@@ -11,8 +11,11 @@ from tests.models import text_models as shared
 from unsnarl import Engine, Settings
 from unsnarl.errors import InputError, ModelError
 from unsnarl.models.classify.data import read_labelled
+from unsnarl.models.classify.grams import Grams
 from unsnarl.models.classify.predictor import Classifier
+from unsnarl.models.classify.regression import MAX_GRAM_LABELS, fit_grams
 from unsnarl.models.classify.rules import act_by_rule
+from unsnarl.models.folder import read_weights
 
 ACTS = {
     "question": [
@@ -33,6 +36,10 @@ ACTS = {
         "I know how to do it",
         "hi, my sound is broken since the update",
         "thanks, but it still fails",
+        "no thanks",
+        "what a day",
+        "thanks to the cache it is quick",
+        "不用了谢谢",
         "see https://example.org/search?q=grub",
         "我也遇到了",
         "我不知道为什么",
@@ -126,11 +133,26 @@ def test_evaluate_refuses_a_classifier_of_other_labels(sheet):
         shared.evaluate("classify", sheet)
 
 
-@pytest.mark.parametrize("part", ["bilstm", "gcn"])
+@pytest.mark.parametrize("part", ["bilstm", "gcn", "grams"])
 def test_an_ablation_has_no_such_weights_and_still_learns(sheet, tmp_path, part):
     shared.train("classify", sheet, tmp_path, "--without", part, "--name", "lean", "--epochs", 8)
-    assert part not in (tmp_path / "labels/lean/config.json").read_text().partition('"labels"')[0]
+    assert not [name for name in read_weights(tmp_path / "labels/lean") if part in name]
     assert shared.evaluate("classify", sheet, "--models", tmp_path)["accuracy"] > 90
+
+
+def test_grams_see_order_and_the_characters_of_words_never_met():
+    static = shared.library().static
+    texts = ["dog bites man", "man bites dog", "医生 医院 医学", "火车 汽车 车站"]
+    weights = fit_grams(static, static.encode(texts * 20), np.tile(np.arange(4), 20), np.ones(4))
+    logits = Grams(static).logits(static.encode([*texts[:2], "医疗", "车辆"]), weights)
+    assert logits.argmax(axis=1).tolist() == [0, 1, 2, 3]
+
+
+def test_many_labels_do_without_grams(tmp_path):
+    rows = [{"text": f"room {label}", "label": label} for label in range(MAX_GRAM_LABELS + 1)] * 3
+    shared.train("classify", shared.save_lines(tmp_path / "rooms.jsonl", rows), tmp_path, "--epochs", 1)
+    assert "grams" not in read_weights(tmp_path / "labels/rooms")
+    assert len(predict(Classifier(shared.library(tmp_path), "labels/rooms"), ["room 1"])) == 1
 
 
 @pytest.mark.parametrize(
@@ -160,8 +182,9 @@ def test_labels_as_people_write_them(tmp_path):
     assert [row.label for row in found] == ["1", "0", "1", "1", "01", "true", "spam", "spam", "spam"]
 
 
-def test_a_stored_classifier_opens():
-    classifier = Classifier(shared.library(shared.STORED), "labels/subject")
+@pytest.mark.parametrize("folder", shared.STORED)
+def test_a_stored_classifier_opens(folder):
+    classifier = Classifier(shared.library(folder), "labels/subject")
     assert predict(classifier, ["anchor mast tide", "医生 护士 手术"]) == ["sailing", "医院"]
 
 

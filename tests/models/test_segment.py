@@ -9,6 +9,7 @@ import pytest
 from tests.models import text_models as shared
 from unsnarl.models.segment.config import Cutting
 from unsnarl.models.segment.features import BLOCK, MARGIN, batch_of, blocks, build_block
+from unsnarl.models.segment.openings import N_OPENING_SIGNALS, opening_signals
 from unsnarl.models.segment.predictor import Segmenter, boundary_probabilities, choose_starts
 from unsnarl.models.segment.scores import boundary_similarity, window_diff
 
@@ -89,9 +90,10 @@ def test_blocks_decide_each_sentence_once_with_context(length):
 
 
 def test_batching_changes_no_answer(segmenter):
-    encoded = shared.library().static.encode(spliced(9, random.Random(0))[0])
+    texts = spliced(9, random.Random(0))[0]
+    encoded = shared.library().static.encode(texts)
     spans = [slice(0, 50), slice(50, 53)]
-    some = [build_block(encoded.sentences, encoded, span, segmenter._lexicon) for span in spans]
+    some = [build_block(encoded.sentences, encoded, span, segmenter._lexicon, texts[span]) for span in spans]
     assert batch_of(some).mask.sum(axis=1).tolist() == [50, 3]
     for together, block in zip(boundary_probabilities(segmenter._part, some), some, strict=True):
         [alone] = boundary_probabilities(segmenter._part, [block])
@@ -110,6 +112,15 @@ def test_a_vague_boundary_gathers_the_probability_around_it():
     probabilities[120:125] = 0.1, 0.15, 0.2, 0.15, 0.1
     assert choose_starts(probabilities, Cutting(threshold=0.5, reach=0.1, easing=0)) == [122]
     assert choose_starts(probabilities, Cutting(threshold=0.25, reach=0, easing=0)) == [40]
+
+
+def test_a_return_to_the_subject_and_a_leap_back_in_time_are_signalled():
+    texts = ["Okafor won in 2004.", "She retired in 2011, ticket 120115.", "Okafor was born in 1980."]
+    named = np.array([[1], [0], [1]], np.float32)
+    signals = opening_signals(texts, named, named, np.ones(1, np.float32))
+    assert signals.shape == (3, N_OPENING_SIGNALS)
+    assert signals[:, 1].tolist() == [1, 0, 1]
+    np.testing.assert_allclose(np.expm1(2 * signals[:, 10:12]), [[0, 0], [0, 7], [31, 0]])
 
 
 def test_scores():
@@ -131,6 +142,7 @@ def test_training_on_a_users_items(tmp_path, options):
     assert scores["boundary similarity"] > 0.9
 
 
-def test_a_stored_segmenter_opens():
+@pytest.mark.parametrize("folder", shared.STORED)
+def test_a_stored_segmenter_opens(folder):
     texts, starts = spliced(3, random.Random(5))
-    assert Segmenter(shared.library(shared.STORED)).starts(texts) == starts
+    assert Segmenter(shared.library(folder)).starts(texts) == starts

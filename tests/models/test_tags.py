@@ -7,10 +7,14 @@ import pytest
 
 from tests.models import text_models as shared
 from unsnarl.errors import InputError
+from unsnarl.models.folder import read_weights
 from unsnarl.models.tags.data import Tagged, read_tagged
+from unsnarl.models.tags.features import Document
+from unsnarl.models.tags.graph import remember
 from unsnarl.models.tags.mentions import TagNames
 from unsnarl.models.tags.predictor import Tagger
 from unsnarl.models.tags.training import ranking_scores
+from unsnarl.models.tags.voters import Voters
 from unsnarl.models.training.corpus import positive_pmi
 
 FITTING = {
@@ -81,9 +85,21 @@ def test_a_users_own_set_replaces_the_shipped_one(posts, tmp_path):
     assert (one, sorted(two), none) == (["money"], ["garden", "医院"], [])
 
 
-def test_it_learns_without_the_gcn(posts, tmp_path):
-    shared.train("tags", posts, tmp_path, "--without", "gcn", "--epochs", 5)
-    assert "gcn.terms" not in (tmp_path / "tags/config.json").read_text()
+def test_the_nearest_training_texts_vote():
+    def document(*nodes):
+        return Document(np.array(nodes, np.int64), np.ones(len(nodes), np.float32), None, None)
+
+    # Term 0 is in every text, so it tells nothing.
+    texts = [document(0, 1, 2), document(0, 2, 3), document(0, 4)] * 4
+    targets = np.array([[1, 0, 0], [0, 1, 1], [0, 0, 0]] * 4, bool)
+    voters = Voters(remember(texts, targets, 6), 3)
+    logits = voters.logits([document(0, 1, 2), document(3), document(0, 4), document(0, 5), document()])
+    assert [np.flatnonzero(row > 0).tolist() for row in logits] == [[0], [1, 2], [], [], []]
+
+
+def test_it_learns_without_the_gcn_and_the_votes(posts, tmp_path):
+    shared.train("tags", posts, tmp_path, "--without", "gcn", "--without", "votes", "--epochs", 5)
+    assert not [name for name in read_weights(tmp_path / "tags") if "gcn" in name or "text_" in name]
     assert shared.evaluate("tags", posts, "--models", tmp_path)["p@1"] > 90
 
 
@@ -125,5 +141,6 @@ def test_pmi_joins_the_words_that_go_together():
     assert (pmi > 0.9).all()
 
 
-def test_a_stored_tagger_opens():
-    assert Tagger(shared.library(shared.STORED)).tag(["anchor mast tide rudder"]) == [["sailing"]]
+@pytest.mark.parametrize("folder", shared.STORED)
+def test_a_stored_tagger_opens(folder):
+    assert Tagger(shared.library(folder)).tag(["anchor mast tide rudder"]) == [["sailing"]]

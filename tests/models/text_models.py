@@ -10,8 +10,8 @@ from unsnarl.cli.main import cli
 from unsnarl.models.library import Library
 from unsnarl.models.runtime import Model
 
-STORED = Path(__file__).parent / "stored"
-"""Small models in format 1. Later releases must open them."""
+STORED = [Path(__file__).parent / name for name in ("stored", "stored_text")]
+"""Small models that later releases must open. The second have n-grams, voters and signals of openings."""
 
 VOCABULARIES = {
     "garden": "tulip compost seedling greenhouse watering shovel roses weeds",
