@@ -67,9 +67,7 @@ def adapt(messages: Iterable[Message], name: str, library: Library, output: Path
 
     def accuracy() -> float:
         probabilities = trainer.probabilities(network, held_out, trainer.logits)
-        return score(held_out.chat, guess(held_out, probabilities, model.config.start_weight))[
-            "replies_found"
-        ]
+        return score(held_out.chat, guess(held_out, probabilities, model.config))["replies_found"]
 
     before = accuracy()
     _fine_tune(network, trainer, learned, rehearsed, seed)

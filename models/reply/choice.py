@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unsnarl.models.arrays import Floats
+from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.window import Entry
 
 _N_CONSIDERED = 10
@@ -21,22 +22,35 @@ def rank(probabilities: Floats) -> list[Ranking]:
     return [list(zip(*row, strict=True)) for row in zip(order.tolist(), values.tolist(), strict=True)]
 
 
-def choose(window: Sequence[Entry], ranking: Ranking, start_weight: float) -> tuple[int, float]:
+def choose(window: Sequence[Entry], ranking: Ranking, config: ReplyConfig) -> tuple[int, float]:
     """The likeliest place in the likeliest thread, and its probability. Place 0 starts a thread.
 
-    Doubt between two messages of one thread should not hand the choice to a third from another.
+    Doubt between two messages of one thread should not hand the choice to a third from another. And a wrong link
+    glues a whole new conversation to an old one, so a long thread, or one that is not the sender's, must be surer.
     """
     place, probability = ranking[0]
-    if place and probability > (1 - probability) * max(start_weight, 1):
+    least = config.outsider_weight * len(window) ** -config.length_penalty
+    if place and probability * least > (1 - probability) * max(config.start_weight, 1):
         return place, probability
     totals: dict[str | None, float] = {}
     best: dict[str | None, tuple[int, float]] = {}
     for place, probability in ranking:
         if place < len(window):
             thread = window[place].answer.thread if place else None
-            totals[thread] = totals.get(thread, 0.0) + probability * (1 if place else start_weight)
+            totals[thread] = totals.get(thread, 0.0) + probability
             best.setdefault(thread, (place, probability))
-    return best[max(totals, key=totals.__getitem__)]
+    new, *earlier = window
+    threads = [entry.answer.thread for entry in earlier]
+    own = {entry.answer.thread for entry in earlier if entry.author.key == new.author.key}
+
+    def weight(thread: str | None) -> float:
+        if thread is None:
+            return config.start_weight
+        return math.pow(threads.count(thread), -config.length_penalty) * (
+            1 if thread in own else config.outsider_weight
+        )
+
+    return best[max(totals, key=lambda thread: totals[thread] * weight(thread))]
 
 
 def logit(probability: float) -> float:

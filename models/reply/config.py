@@ -22,5 +22,9 @@ class ReplyConfig(ModelConfig, frozen=True, kw_only=True):
     without: tuple[str, ...] = ()
     start_weight: float = 0.7
     """Scales "starts a thread" against the threads' summed probabilities. Chosen on dev."""
+    outsider_weight: float = 1.0
+    """Scales a thread in which the sender has not spoken."""
+    length_penalty: float = 0.0
+    """A thread is scaled by its number of messages in the window, to minus this power."""
     calibration: tuple[float, float] = (1.0, 0.0)
     """Slope and intercept from the chosen parent's logit to that of `confidence`. Fitted on dev."""

@@ -46,7 +46,7 @@ class ReplyPredictor:
 
     def parent(self, window: Sequence[Entry], ranking: Ranking) -> tuple[Entry | None, float]:
         """The parent, if any, and the confidence. The candidates' threads must have been settled."""
-        place, probability = choose(window, ranking, self.config.start_weight)
+        place, probability = choose(window, ranking, self.config)
         return window[place] if place else None, calibrate(probability, self.config.calibration)
 
     def _probabilities(self, windows: Sequence[Sequence[Entry]]) -> Floats:

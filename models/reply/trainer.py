@@ -16,6 +16,7 @@ from unsnarl.models.layers import MASKED
 from unsnarl.models.library import Library
 from unsnarl.models.networks import tensors
 from unsnarl.models.reply.choice import choose, rank
+from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.corpus import Labelled
 from unsnarl.models.reply.drafts import N_LANES, link_drafts, store_drafts
 from unsnarl.models.reply.examples import Examples, make_examples
@@ -131,11 +132,11 @@ class Trainer:
         return fit(network, schedule, batches=batches, loss=loss, score=score, checkpoint=checkpoint)
 
 
-def guess(examples: Examples, probabilities: Floats, start_weight: float) -> list[Guess]:
+def guess(examples: Examples, probabilities: Floats, config: ReplyConfig) -> list[Guess]:
     """The engine's choice for every record of the chat, with the probabilities uncalibrated."""
     guesses = [Guess(None, item.message.id, None) for item in examples.chat]
     for index, window, ranking in zip(examples.indexes, examples.windows, rank(probabilities), strict=True):
-        place, probability = choose(window, ranking, start_weight)
+        place, probability = choose(window, ranking, config)
         thread = window[0].answer.thread = window[place].answer.thread if place else window[0].message.id
         guesses[index] = Guess(window[place].message.id if place else None, thread, probability)
     return guesses

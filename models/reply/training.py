@@ -35,6 +35,8 @@ DRAFT_EPOCHS = 4
 N_REWOVEN = 4
 NAMELESS_SHARE = 0.2
 """How much of a set that is full of names is also learned without them."""
+_OUTSIDER_WEIGHT, _LENGTH_PENALTY = 0.67, 0.15
+_START_WEIGHTS = (0.55, 0.7, 0.85, 1.0, 1.2)
 _HEADLINES = {"link_f1": 1.0, "replies_found": 0.5, "one_to_one": 0.3, "exact_f1": 0.1}
 
 log = logging.getLogger(__name__)
@@ -54,6 +56,8 @@ def train(job: Job) -> None:
         encoder=encoder.name,
         encoder_width=encoder.width,
         n_features=N_PAIR_FEATURES + N_TURN_FEATURES,
+        outsider_weight=_OUTSIDER_WEIGHT,
+        length_penalty=_LENGTH_PENALTY,
         without=without,
     )
     network = Network(config).to(job.library.torch_device)
@@ -63,14 +67,14 @@ def train(job: Job) -> None:
         probabilities = {
             name: trainer.probabilities(network, examples, scorer) for name, examples in dev.items()
         }
-        scores = dev_scores(dev, probabilities, config.start_weight)
+        scores = dev_scores(dev, probabilities, config)
         log.debug("%s", scores)
         return merit(dev, scores)
 
     def finish(network: Network) -> None:
         probabilities = {name: trainer.probabilities(network, x, trainer.logits) for name, x in dev.items()}
         tuned = tune(config, dev, probabilities)
-        scores = dev_scores(dev, probabilities, tuned.start_weight)
+        scores = dev_scores(dev, probabilities, tuned)
         sizes = {
             name: sum(x.parents is not None or bool(x.thread) for x in train_sets.get(name, ()))
             for name in dev
@@ -102,10 +106,10 @@ def save(
 
 
 def dev_scores(
-    dev: Mapping[str, Examples], probabilities: Mapping[str, Floats], start_weight: float
+    dev: Mapping[str, Examples], probabilities: Mapping[str, Floats], config: ReplyConfig
 ) -> dict[str, dict[str, float]]:
     """Each set's scores."""
-    return {name: score(x.chat, guess(x, probabilities[name], start_weight)) for name, x in dev.items()}
+    return {name: score(x.chat, guess(x, probabilities[name], config)) for name, x in dev.items()}
 
 
 def merit(dev: Mapping[str, Examples], scores: Mapping[str, Mapping[str, float]]) -> float:
@@ -130,21 +134,20 @@ def tune(
     telling = {name: examples for name, examples in dev.items() if examples.thread.any()}
     if not telling:
         return config
-    weight = max((0.5, 0.7, 1.0, 1.4), key=lambda w: merit(telling, dev_scores(telling, probabilities, w)))
+    tried = [replace(config, start_weight=weight) for weight in _START_WEIGHTS]
+    config = max(tried, key=lambda one: merit(telling, dev_scores(telling, probabilities, one)))
     outcomes = [
         (logit(found.confidence), is_right(item, found))
         for name, examples in dev.items()
         if fully_linked(examples.chat)
-        for item, found in zip(examples.chat, guess(examples, probabilities[name], weight), strict=True)
+        for item, found in zip(examples.chat, guess(examples, probabilities[name], config), strict=True)
         if item.parents is not None and found.confidence is not None
     ]
     if len(outcomes) < 200:
-        return replace(config, start_weight=weight)
+        return config
     logits, right = np.array(outcomes).T
     fitted = minimize(lambda p: np.logaddexp(0, (1 - 2 * right) * (p[0] * logits + p[1])).mean(), [1, 0]).x
-    return replace(
-        config, start_weight=weight, calibration=(round(float(fitted[0]), 3), round(float(fitted[1]), 3))
-    )
+    return replace(config, calibration=(round(float(fitted[0]), 3), round(float(fitted[1]), 3)))
 
 
 def _read(data: Sequence[Path]) -> tuple[dict[str, list[Labelled]], dict[str, list[Labelled]]]:
