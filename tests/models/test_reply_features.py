@@ -1,6 +1,8 @@
-"""What the reply model reads of spelling, and the chat that training weaves anew."""
+"""What the reply model reads of spelling, and the chat that is woven for training it."""
 
+import random
 from datetime import timedelta
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from unsnarl import Message
 from unsnarl.models.reply.corpus import Labelled
 from unsnarl.models.reply.examples import rewoven
 from unsnarl.models.reply.grams import gram_cosines, gram_weights, rarest_grams
+from unsnarl.models.reply.weaving import weave
+from unsnarl.models.training.segmentation import Segmented, Turn
 
 WEIGHTS = gram_weights([f"what about number {number}" for number in range(200)])
 
@@ -60,3 +64,18 @@ def test_reweaving_moves_threads_whole_and_keeps_their_labels():
         assert (start.parents, middle.parents, end.parents) == ([], None, [start.message.id])
         assert start.thread == middle.thread == end.thread
         assert (end.message.time - start.message.time).total_seconds() == (first + 2) ** 2 - first**2
+
+
+def test_dialogues_are_woven_into_threads_that_open_on_their_own():
+    def topic(number):
+        return ["那就好。", f"楼下新开了第{number}家湖南米粉店", "好吃吗？", "很辣"]
+
+    items = [Segmented([Turn(text) for text in topic(n) + topic(n + 1)], [4]) for n in range(40)]
+    chat = weave(items, 1000, random.Random(0))
+    assert len(chat) == 41 * 3
+    seen = {}
+    for message in chat:
+        assert all(seen[parent]["sender"] != message["sender"] for parent in message["parents"])
+        assert message["text"].startswith("楼下") == (not message["parents"])
+        seen[message["id"]] = message
+    assert any(b["parents"] not in ([], [a["id"]]) for a, b in pairwise(chat))
