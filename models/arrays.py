@@ -9,6 +9,9 @@ Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
+MIXER = np.uint32(0x9E3779B1)
+"""Multiplying by it, modulo 2**32, spreads numbers evenly over the high bits: a quick hash."""
+
 
 def unit(vectors: Floats) -> Floats:
     """Scale the last axis to length 1; a zero vector stays zero."""

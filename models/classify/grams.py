@@ -5,16 +5,15 @@ The two err differently. This one also sees the characters inside Chinese words,
 
 import numpy as np
 
-from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.arrays import MIXER, Array, Floats, Ints
 from unsnarl.models.encoders.base import Encoded, Encoder
 from unsnarl.models.encoders.static import StaticEncoder
+from unsnarl.models.text import HAN, are_chinese
 
 ORDER = 3
 
 _WORD_CHARS = 4
-_FIRST_HAN, _LAST_HAN = 0x3400, 0x9FFF
 _EDGE = 2**32 - 1
-_MIXER = np.uint32(0x9E3779B1)
 
 
 class Grams:
@@ -39,10 +38,10 @@ class Grams:
         [offsets] = (units == _EDGE).nonzero()
         units[offsets] = 0
         hashes = np.zeros((ORDER, len(units)), np.uint32)
-        hashes[0] = (units + 1) * _MIXER
+        hashes[0] = (units + 1) * MIXER
         for n in range(1, ORDER):
             shorter = hashes[n - 1, :-n]
-            hashes[n, :-n] = ((shorter ^ shorter >> 15) + units[n:]) * _MIXER
+            hashes[n, :-n] = ((shorter ^ shorter >> 15) + units[n:]) * MIXER
         hashes[2, offsets[1:] - 1] = 0
         buckets: Ints = (hashes[:, :-1] * np.uint64(n_buckets) >> 32).astype(np.int64)
         return buckets, offsets
@@ -63,7 +62,7 @@ def scales(offsets: Ints) -> Floats:
 def _spellings(static: StaticEncoder) -> Array:
     """[words, _WORD_CHARS]: the units of each word, padded with zeros."""
     codes = np.array(static.words, f"U{_WORD_CHARS}").view(np.uint32).reshape(-1, _WORD_CHARS)
-    others = np.flatnonzero((codes[:, 0] < _FIRST_HAN) | (codes[:, 0] > _LAST_HAN))
+    others = np.flatnonzero(~are_chinese(codes[:, 0]))
     codes[others] = 0
-    codes[others, 0] = others + _LAST_HAN + 1
+    codes[others, 0] = others + ord(HAN[-1]) + 1
     return codes

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unsnarl.models.arrays import Array, Floats, Ints
-from unsnarl.models.text import normalise
+from unsnarl.models.arrays import MIXER, Array, Floats, Ints
+from unsnarl.models.text import are_chinese, normalise
 
 N_GRAMS = 96
 """How many of a message's rarest grams are kept."""
@@ -18,7 +18,6 @@ _N_CODES = 1 << 16
 _READ_CHARS = 500
 _BREAKS = re.compile(r"[\W_]+")
 _SPACE = ord(" ")
-_MIXER = np.uint32(0x9E3779B1)
 
 
 def gram_weights(texts: Sequence[str]) -> Array:
@@ -56,16 +55,16 @@ def _hash(texts: Sequence[str]) -> tuple[Ints, Ints]:
     spaced = [f" {_BREAKS.sub(' ', normalise(text[:_READ_CHARS]))} " for text in texts]
     chars = np.frombuffer(f"{''.join(spaced)}   ".encode("utf-32-le"), np.uint32)
     text = np.repeat(np.arange(len(texts)), [len(one) for one in spaced])
-    han = (chars >= 0x3400) & (chars <= 0x9FFF)
+    han = are_chinese(chars)
     letters = np.where(han, _SPACE, chars)
     a, b, c, d = (letters[step : step + len(text)] for step in range(4))
     this, following = chars[:-3], chars[1:-2]
     kinds = (
-        ((b != _SPACE) & (c != _SPACE), ((a * _MIXER + b) * _MIXER + c) * _MIXER + d),
+        ((b != _SPACE) & (c != _SPACE), ((a * MIXER + b) * MIXER + c) * MIXER + d),
         (han[:-3], this),
-        (han[:-3] & han[1:-2], this * _MIXER + following),
+        (han[:-3] & han[1:-2], this * MIXER + following),
     )
-    codes = np.concatenate([sums[found] for found, sums in kinds]) * _MIXER >> 16
+    codes = np.concatenate([sums[found] for found, sums in kinds]) * MIXER >> 16
     return np.concatenate([text[found] for found, _ in kinds]), codes.astype(np.int64)
 
 
