@@ -29,7 +29,8 @@ class Intake:
         previous = group.entries[0] if group.entries else None
         seconds = answer.time.timestamp() if answer.time else 0.0
         entry = Entry(
-            replace(message, text=message.text[:KEPT_CHARS]) if len(message.text) > KEPT_CHARS else message,
+            # The window's messages share one string for the group's name.
+            replace(message, group=group.name, text=message.text[:KEPT_CHARS]),
             answer,
             previous.number + 1 if previous else 1,
             seconds,
