@@ -12,8 +12,6 @@ class TopicConfig(ModelConfig, frozen=True, kw_only=True):
     """Stored as the model folder's `config.json`."""
 
     model: str = "topic"
-    n_measures: int = 12
-    """How many of `features.measure` it reads. Folders of format 1 read the first 12."""
     gru_width: int = 40
     width: int = 48
     dropout_prob: float = 0.25

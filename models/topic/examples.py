@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsnarl.files import File
-from unsnarl.models.arrays import Array, Floats, Ints, unit
+from unsnarl.models.arrays import Array, Ints
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
 from unsnarl.models.intake import Intake
@@ -19,7 +19,6 @@ from unsnarl.models.reply.examples import replay
 from unsnarl.models.reply.messages import store_messages
 from unsnarl.models.reply.scores import gold_threads
 from unsnarl.models.rows import Rows
-from unsnarl.models.topic.features import measure
 from unsnarl.models.topic.phrases import FAREWELLS, FILLERS, THANKS
 from unsnarl.models.training.segmentation import Segmented, Turn, read_segmented
 from unsnarl.schema import Message
@@ -76,14 +75,8 @@ class Turns:
         words = library.static.encode(contents, MESSAGE_TOKENS)
         self.encoded = words if encoder is library.static else encoder.encode(contents)
         self.rows = Rows()
-        self.centre = self.encoded.sentences.mean(axis=0) * (encoder is not library.static)
-        self.rows.put(self.rows.assign(entries), topic_meaning=unit(self.encoded.sentences - self.centre))
-        self._meanings = "gist" if encoder is library.static else "topic_meaning"
+        self.rows.put(self.rows.assign(entries), topic_meaning=self.encoded.sentences)
         store_messages(self.rows, entries, words)
-
-    def measures(self, places: Ints) -> Floats:
-        """What the comparer reads about these contexts."""
-        return measure(self.rows, places, self._meanings)
 
     def dialogue(self, item: Segmented) -> Dialogue:
         """An item as it stands."""

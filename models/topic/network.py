@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from unsnarl.models.layers import AttentionPooling, BiRNN, feed_forward
 from unsnarl.models.topic.config import TopicConfig
+from unsnarl.models.topic.features import N_MEASURES
 
 _CUE_WIDTH = 24
 
@@ -34,7 +35,7 @@ class Comparer(nn.Module):
 
     def __init__(self, config: TopicConfig) -> None:
         super().__init__()
-        self.step = nn.Sequential(nn.Linear(config.n_measures + _CUE_WIDTH + 2, 48), nn.ReLU())
+        self.step = nn.Sequential(nn.Linear(N_MEASURES + _CUE_WIDTH + 2, 48), nn.ReLU())
         self.run = nn.GRU(48, 48, batch_first=True)
         self.similarity = feed_forward(3 * 48, 64, 1, config.dropout_prob / 2)
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unsnarl.models.arrays import unit
 from unsnarl.models.encoders.base import Encoded
 from unsnarl.models.library import Library
 from unsnarl.models.rows import Rows, row_matrix
@@ -24,24 +23,21 @@ class TopicPredictor:
         self.encoder = library.encoder(model.config.encoder)
         self._rows = rows
         self._meanings = "gist" if self.encoder is library.static else "topic_meaning"
-        self._centre = model.weights.get("centre", 0)
         self._tower, self._comparer = model.part("tower"), model.part("comparer")
 
     def read(self, entries: Sequence[Entry], encoded: Encoded) -> None:
         """Run the tower on entries, as `self.encoder` encoded them."""
         at = np.array([entry.row for entry in entries])
-        sentences = unit(encoded.sentences - self._centre)
-        self._rows.put(at, **{self._meanings: sentences})
+        self._rows.put(at, **{self._meanings: encoded.sentences})
         for batch in encoded.by_length(_BATCH):
             _, tokens, mask = encoded.pad(batch, N_TOKENS)
-            self._rows.put(at[batch], topic_state=self._tower(tokens, mask, sentences[batch])[0])
+            self._rows.put(at[batch], topic_state=self._tower(tokens, mask, encoded.sentences[batch])[0])
 
     def similarities(self, contexts: Sequence[Sequence[Entry]]) -> list[float]:
         """From 0 to 1, for each list of a message and then its context, newest first."""
         places = row_matrix(contexts, 1 + N_CONTEXT)
         states = self._rows["topic_state"].take(places, axis=0)
-        measures = measure(self._rows, places, self._meanings)
-        logits = self._comparer(states, measures[..., : self.config.n_measures])[0]
+        logits = self._comparer(states, measure(self._rows, places, self._meanings))[0]
         similarities: list[float] = (1 / (1 + np.exp(-logits.astype(float)))).tolist()
         return similarities
 

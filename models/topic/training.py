@@ -12,6 +12,7 @@ from unsnarl.models.arrays import Array, Floats, Ints, unit
 from unsnarl.models.networks import save_model, tensors
 from unsnarl.models.topic.config import N_CONTEXT, N_TOKENS, TopicConfig
 from unsnarl.models.topic.examples import Dialogue, Turns, read_dialogues
+from unsnarl.models.topic.features import measure
 from unsnarl.models.topic.network import Network
 from unsnarl.models.topic.phrases import glossed
 from unsnarl.models.training.corpus import describe, left_out, read_splits
@@ -77,9 +78,7 @@ def train(job: Job) -> None:
         return best
 
     torch.manual_seed(job.seed)
-    places = _places(next(iter(train_sets.values()))[:2])
-    measures = turns.measures(places)
-    config = TopicConfig(encoder=encoder.name, encoder_width=encoder.width, n_measures=measures.shape[2])
+    config = TopicConfig(encoder=encoder.name, encoder_width=encoder.width)
     network = Network(config).to(job.library.torch_device)
     fit(
         network,
@@ -92,19 +91,18 @@ def train(job: Job) -> None:
     config = replace(
         config, shift_below=threshold, return_above=_return_threshold(turns, list(dev_sets.values()))
     )
+    places = _places(next(iter(train_sets.values()))[:2])
     inputs = _tower_inputs(turns, places[:, 0])
     states = network.tower(*tensors(inputs, network)).detach().cpu().numpy()
     examples = {
         "tower": inputs,
         "comparer": (
             states[:, None].repeat(1 + N_CONTEXT, axis=1),
-            measures,
+            measure(turns.rows, places, "topic_meaning"),
         ),
     }
     card = describe("Topic shifts", job, {name: len(train_sets[name]) for name in sets}, scores)
-    save_model(
-        job.output / "topic", config, network, examples=examples, card=card, arrays={"centre": turns.centre}
-    )
+    save_model(job.output / "topic", config, network, examples=examples, card=card)
 
 
 def _places(dialogues: Sequence[Dialogue]) -> Ints:
@@ -117,14 +115,14 @@ def _places(dialogues: Sequence[Dialogue]) -> Ints:
 
 def _tower_inputs(turns: Turns, rows: Ints) -> tuple[Floats, ...]:
     _, tokens, mask = turns.encoded.pad(rows - 1, N_TOKENS)
-    return tokens, mask, turns.rows["topic_meaning"][rows]
+    return tokens, mask, turns.encoded.sentences[rows - 1]
 
 
 def _logits(network: Network, turns: Turns, dialogues: Sequence[Dialogue]) -> Tensor:
     places = _places(dialogues)
     distinct, where = np.unique(places, return_inverse=True)
     states = network.tower(*tensors(_tower_inputs(turns, np.maximum(distinct, 1)), network))
-    index, measures = tensors([where.ravel(), turns.measures(places)], network)
+    index, measures = tensors([where.ravel(), measure(turns.rows, places, "topic_meaning")], network)
     logits: Tensor = network.comparer(states.index_select(0, index).view(*places.shape, -1), measures)
     return logits
 
