@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 
 from unsnarl.errors import InputError
 from unsnarl.models.arrays import Array, Floats
+from unsnarl.models.encoders import RETRIEVER
 from unsnarl.models.encoders.base import Encoder, centre_of
 from unsnarl.models.library import Library
 from unsnarl.models.networks import save_model
@@ -46,7 +47,7 @@ def train(job: Job) -> None:
     """Train from scratch, choosing the epoch, the start weight and the calibration on dev."""
     without = tuple(left_out(job, PARTS))
     train_sets, dev_sets = _read(job.data)
-    encoder = job.encoder()
+    encoder = job.encoder(accurate=RETRIEVER)
     trainer = Trainer(job.library, encoder, _statistics(train_sets.values(), job.library, encoder))
     shares = [share for chat in train_sets.values() for share in _shares(trainer, chat)]
     dev = {name: trainer.add(chat) for name, chat in dev_sets.items()}

@@ -29,9 +29,12 @@ class Job:
     cache: Path | None = None
     """A folder for a transformer's vectors."""
 
-    def encoder(self, ending: str = "") -> Encoder:
-        """The encoder to train on. A transformer's name gets `ending`, such as `#cls`, unless it has its own."""
-        name = self.encoder_name or (TEACHER if self.library.settings.profile == "accurate" else "static")
+    def encoder(self, ending: str = "", *, accurate: str = TEACHER) -> Encoder:
+        """The encoder to train on; `accurate` is the one for that profile.
+
+        A transformer's name gets `ending`, such as `#cls`, unless it has its own.
+        """
+        name = self.encoder_name or (accurate if self.library.settings.profile == "accurate" else "static")
         if name == "static":
             return self.library.static
         name += "" if "#" in name else ending

@@ -9,11 +9,13 @@ from pathlib import Path
 import msgspec
 import pytest
 from click.testing import CliRunner
+from huggingface_hub import hf_hub_download
 
 from tests.engine.chats import SAMPLE, START, assert_same
 from unsnarl import Engine, InputError, Settings
 from unsnarl.cli.main import cli
 from unsnarl.errors import ModelError
+from unsnarl.models.encoders import RETRIEVER
 from unsnarl.models.library import SHIPPED, Library
 
 STORED = Path(__file__).parent / "stored_v1"
@@ -136,6 +138,11 @@ def test_the_torch_networks_answer_as_their_exported_graphs(monkeypatch):
 
 
 def test_the_accurate_profile_is_online_and_resumes_from_the_fast_one():
+    repository, revision = RETRIEVER.partition("#")[0].split("@")
+    try:
+        hf_hub_download(repository, "config.json", revision=revision)
+    except OSError:
+        pytest.skip(f"the model hub does not serve {repository} here")
     settings = Settings(profile="accurate", device="cpu")
     engine = Engine(settings)
     assert (

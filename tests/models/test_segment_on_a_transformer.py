@@ -25,14 +25,17 @@ def bert(tmp_path_factory):
 
 
 def test_the_endings_choose_a_layer_and_the_sum_of_cls(bert):
-    first, second, deeper, summed = (
+    first, second, deeper, summed, leading = (
         shared.library().encoder(f"{bert}{ending}").encode(["tulip anchor"])
-        for ending in ("#1", "", "#9", "#cls")
+        for ending in ("#1", "", "#9", "#cls", "#first")
     )
     assert not np.allclose(first.table, second.table)
     np.testing.assert_array_equal(deeper.table, second.table)
     total = first.table[0] + second.table[0]
     np.testing.assert_allclose(summed.sentences[0], total / np.linalg.norm(total), atol=1e-5)
+    np.testing.assert_allclose(
+        leading.sentences[0], second.table[0] / np.linalg.norm(second.table[0]), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(("model", "metric"), [("segment", "pk"), ("classify", "accuracy"), ("tags", "p@1")])
