@@ -24,13 +24,13 @@ class Intake:
 
     def admit(self, group: Group, message: Message) -> list[Entry]:
         """Add a message. Returns its entry and then its candidates, newest first; its answer is yet to fill."""
-        answer = self._note(group, message)
         member = self._see(group, message.sender, message.sender_name)
+        message = _as_kept(message, group, member)
+        answer = self._note(group, message)
         previous = group.entries[0] if group.entries else None
         seconds = answer.time.timestamp() if answer.time else 0.0
         entry = Entry(
-            # The window's messages share one string for the group's name.
-            replace(message, group=group.name, text=message.text[:KEPT_CHARS]),
+            message,
             answer,
             previous.number + 1 if previous else 1,
             seconds,
@@ -119,6 +119,17 @@ class Intake:
             marked = [group.members[s].key if s in group.members else _key(s) for s in message.mentions[:3]]
             entry.named = tuple([key for key in dict.fromkeys([*marked, *entry.named]) if key != speaker][:3])
             entry.addressed = True
+
+
+def _as_kept(message: Message, group: Group, member: Member) -> Message:
+    """Cut short, and sharing the strings that its group and its sender already hold: a worker keeps very many."""
+    return replace(
+        message,
+        group=group.name,
+        sender=member.name if member.name == message.sender else message.sender,
+        sender_name=message.sender_name and member.name,
+        text=message.text[:KEPT_CHARS],
+    )
 
 
 def _key(sender: str) -> int:
