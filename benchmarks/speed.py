@@ -52,6 +52,13 @@ def annotate(messages: list[Message], profile: str) -> tuple[float, float]:
     return count / (busy - idle), start
 
 
+def compare_with_peer(rate: float, command: str, idle: str | None) -> None:
+    """Time the peer, and print how `rate` stands to it."""
+    count, busy, _ = run(command)
+    peer_rate = count / (busy - (run(idle)[1] if idle else 0))
+    print(f"Peer: {peer_rate:,.0f} records/s; unsnarl is {rate / peer_rate:.1f} times as fast")
+
+
 def interleave(messages: list[Message]) -> list[Message]:
     """Many groups, each a stretch of the chat, taking turns."""
     starts = np.linspace(0, len(messages) - GROUP_LENGTH, N_GROUPS).astype(int)
@@ -87,9 +94,7 @@ def main() -> None:
     rate, start = annotate(english, given.profile)
     print(f"English: {rate:,.0f} records/s; first result after {start:.2f} s")
     if given.peer:
-        count, busy, _ = run(given.peer)
-        peer_rate = count / (busy - (run(given.peer_idle)[1] if given.peer_idle else 0))
-        print(f"Peer: {peer_rate:,.0f} records/s; unsnarl is {rate / peer_rate:.1f} times as fast")
+        compare_with_peer(rate, given.peer, given.peer_idle)
     if given.chinese:
         chinese_rate, start = annotate(list(Source(given.chinese)), given.profile)
         print(f"Chinese: {chinese_rate / rate:.0%} of the English rate; first result after {start:.2f} s")

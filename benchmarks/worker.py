@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 from msgspec.structs import replace
 
+from benchmarks.speed import compare_with_peer
 from deploy.local_kafka import LocalKafka
 from tests.streams.chat import chat
 from tests.streams.rig import Rig
@@ -97,6 +98,8 @@ def rate(rig, arguments):
     print(f"worker, by the clock: {by_wall:,.0f} a second ({by_wall / embedded:.0%})")
     bench.describe_all()
     print(f"with every thread record out: {count / (bench.clocks()[1] - cpu):,.0f} a CPU second")
+    if arguments.peer:
+        compare_with_peer(by_cpu, arguments.peer, arguments.peer_idle)
     arguments.load = arguments.load or by_wall / 2
 
 
@@ -164,6 +167,8 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--broker")
     parser.add_argument("--file", help="chat for `rate` and `latency`")
+    parser.add_argument("--peer", help="for `rate`: a command, as in `benchmarks.speed`")
+    parser.add_argument("--peer-idle")
     parser.add_argument("--groups", type=int, default=32, help="how many talk at once")
     parser.add_argument("--messages", type=int, default=40_000, help="for `rate`")
     parser.add_argument(
