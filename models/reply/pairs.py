@@ -33,6 +33,8 @@ class Pairs:
     """Earlier messages of the new message's sender."""
     named: Array
     """Messages of those whom it names."""
+    is_latest: Array
+    """Each sender's latest candidate."""
     same_sender: Floats
     """[windows, places, places]"""
     meanings: Floats
@@ -152,6 +154,7 @@ def describe_pairs(rows: Rows, places: Ints, word_vectors: Floats) -> Pairs:
         addressee=addressee,
         mine=mine,
         named=named,
+        is_latest=is_latest,
         same_sender=same_sender,
         meanings=meanings,
         similarity=similarity,

@@ -36,14 +36,13 @@ def describe_turns(rows: Rows, places: Ints, pairs: Pairs, spelling: Floats) -> 
 
     said = columns(earlier, asks * earlier, bulk, spelling, pairs.similarity.clip(0))
     in_turn, by_sender = same_turn @ said, pairs.same_sender @ said
-    by_sender_since = (pairs.same_sender * later) @ said[..., :3]
-    is_latest = (by_sender_since[..., 0] == 0) & earlier
+    by_sender_since = (pairs.same_sender * later) @ said[..., 1:3]
     since = later @ columns(
-        asks * others, others, bulk, silence > _LULL_SECONDS, is_latest, spelling * others, newcomer
+        asks * others, others, bulk, silence > _LULL_SECONDS, pairs.is_latest, spelling * others, newcomer
     )
     place = np.arange(places.shape[1])
     rest_of_turn = place - same_turn.argmax(axis=2)
-    counts = np.concatenate([in_turn, since, by_sender_since[..., 1:]], axis=2)
+    counts = np.concatenate([in_turn, since, by_sender_since], axis=2)
     flags = columns(
         pause,
         np.maximum.accumulate(pause, axis=1),
