@@ -12,8 +12,8 @@ import torch
 
 from unsnarl import Engine, Event, Message, Settings
 from unsnarl.exports import Source
-from unsnarl.models.library import Library
 from unsnarl.models.networks import load_network, tensors
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.corpus import Labelled
 from unsnarl.models.reply.trainer import Trainer
@@ -31,7 +31,7 @@ def annotate(messages: list[Message], settings: Settings) -> tuple[list[Event], 
 @torch.inference_mode()
 def network_rate(messages: list[Message], device: str) -> float:
     """Windows a second through the draft and the ranker, with their inputs already on the device."""
-    library = Library(Settings(device=device))
+    library = ModelRegistry(Settings(device=device))
     model = library.load("reply", ReplyConfig)
     network = load_network(model.config, model.weights).to(library.torch_device)
     trainer = Trainer(library, library.static, model.weights)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unsnarl.text import HAN
+
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -25,3 +27,9 @@ def softmax(logits: Floats) -> Floats:
     exps = np.exp(logits - logits.max(axis=-1, keepdims=True))
     probabilities: Floats = exps / exps.sum(axis=-1, keepdims=True)
     return probabilities
+
+
+def are_chinese(code_points: Array) -> Array:
+    """Which of these code points are Chinese characters."""
+    found: Array = (code_points >= ord(HAN[0])) & (code_points <= ord(HAN[-1]))
+    return found

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
 from unsnarl.errors import needs_extra
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.plugin.adapters.base import Adapter
 from unsnarl.plugin.adapters.errors import TryAgainError
 from unsnarl.plugin.backends import Backend
@@ -46,7 +46,7 @@ async def serve(adapter: Adapter, options: BotOptions, settings: Settings, clock
 
         def desk(llm: Llm | None) -> Desk:
             # A library's caches serve one thread.
-            narrator = Narrator(Library(settings), llm)
+            narrator = Narrator(ModelRegistry(settings), llm)
             return stack.enter_context(closing(Desk(connect(), narrator, adapter)))
 
         main_desk, llm = desk(None), Llm.from_environment()

@@ -7,7 +7,6 @@ from datetime import datetime, tzinfo
 from functools import cached_property
 
 from unsnarl.errors import InputError
-from unsnarl.models.summary.passages import shorten
 from unsnarl.plugin.adapters.base import Adapter, Line
 from unsnarl.plugin.commands import Command
 from unsnarl.plugin.layout import Answer, Block
@@ -17,8 +16,9 @@ from unsnarl.plugin.scopes import Chosen, resolve
 from unsnarl.plugin.store.history import History, Stretch, Thread
 from unsnarl.plugin.store.rows import moment
 from unsnarl.schema import Event, Message
-from unsnarl.threads import Narrator, Scope, Story, by_thread, open_question
+from unsnarl.threads import Narrator, Scope, ThreadSummary, by_thread, open_question
 from unsnarl.threads.history import is_spoken, name_of
+from unsnarl.threads.passages import shorten
 from unsnarl.threads.wording import clock, period, say
 
 LISTED = 8
@@ -91,7 +91,9 @@ class Views:
             answer.append([Line(self._heading(known[story.record.thread], story).text), *points])
         return answer
 
-    def _left_out(self, told: Sequence[Story], events: Sequence[Event], scope: Scope) -> list[Story]:
+    def _left_out(
+        self, told: Sequence[ThreadSummary], events: Sequence[Event], scope: Scope
+    ) -> list[ThreadSummary]:
         """The digest of a short stretch has few points, but in a chat there is room for each real subject."""
         shown = {story.record.thread for story in told}
         others = [messages for (_, thread), messages in by_thread(events).items() if thread not in shown]
@@ -177,7 +179,7 @@ class Views:
             else self.voice.answer(otherwise)
         )
 
-    def _stories(self, threads: Sequence[Thread]) -> list[tuple[Thread, Story]]:
+    def _stories(self, threads: Sequence[Thread]) -> list[tuple[Thread, ThreadSummary]]:
         """The threads in which a person spoke, each with its story."""
         stories = self.narrator.stories(self.history.read(threads, most=_READ_FOR_TITLE)[0], self._names)
         told = {story.record.thread: story for story in stories if any(map(is_spoken, story.events))}
@@ -186,7 +188,7 @@ class Views:
     def _headings(self, threads: Sequence[Thread]) -> Block:
         return [self._heading(thread, story) for thread, story in self._stories(threads)]
 
-    def _heading(self, thread: Thread, story: Story) -> Line:
+    def _heading(self, thread: Thread, story: ThreadSummary) -> Line:
         names = [shorten(name, _NAME_WIDTH) for name in story.names]
         status = thread.status or story.record.status
         facts = [

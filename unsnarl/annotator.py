@@ -12,15 +12,15 @@ from unsnarl.models.classify.config import ACT
 from unsnarl.models.classify.predictor import Classifier
 from unsnarl.models.encoders.base import MAX_TOKENS, Encoded, Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS, EncodedWords
-from unsnarl.models.library import Library
+from unsnarl.models.feature_cache import FeatureCache
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.choice import Ranking
 from unsnarl.models.reply.drafts import draft_of
 from unsnarl.models.reply.predictor import ReplyPredictor
-from unsnarl.models.rows import Rows
 from unsnarl.models.topic.clusters import extend_topic, nearest_topic
 from unsnarl.models.topic.predictor import TopicPredictor, context_of
 from unsnarl.schema import Act, Event
-from unsnarl.window import Answer, Entry, Group
+from unsnarl.window import Annotation, Entry, Group
 
 _SETTLED = ("parent", "parent_source", "confidence", "thread", "topic_shift", "topic_score", "topic", "act")
 _DIGITS = 5
@@ -48,7 +48,7 @@ class Arrival(NamedTuple):
     group: Group
     window: list[Entry]
     """Its own entry, then its candidates, newest first."""
-    anchor: Answer | None
+    anchor: Annotation | None
     """The answer of the message that its `reply_to`, or else its `thread_root`, names."""
     published: Event | None
     """In a replay, the answer to keep."""
@@ -57,8 +57,8 @@ class Arrival(NamedTuple):
 class Annotator:
     """The networks take the whole batch at once. Only the cheap choices between them go in order of arrival."""
 
-    def __init__(self, library: Library, probe: Probe | None) -> None:
-        self.rows = Rows()
+    def __init__(self, library: ModelRegistry, probe: Probe | None) -> None:
+        self.rows = FeatureCache()
         self._static = library.static
         self._probe = probe
         self._stage: Callable[[str], AbstractContextManager[object]] = probe.stage if probe else nullcontext

@@ -12,11 +12,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from unsnarl.annotator import Annotator, Arrival, Probe
-from unsnarl.models.intake import Intake
-from unsnarl.models.library import Library
+from unsnarl.intake import Intake
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.schema import REQUIRED_FIELDS, Event, Message, in_zone, parse_message
 from unsnarl.settings import Settings
-from unsnarl.window import KEPT_CHARS, Answer, Entry, Group, dump_group, load_group
+from unsnarl.window import KEPT_CHARS, Annotation, Entry, Group, dump_group, load_group
 
 __all__ = ["BATCH_SIZE", "Engine", "Probe", "Record"]
 
@@ -30,7 +30,7 @@ BATCH_SIZE = 512
 class _Batch:
     """Records that have entered their groups' state and wait for the models."""
 
-    results: list[Event | tuple[Message, Answer]] = field(default_factory=list)
+    results: list[Event | tuple[Message, Annotation]] = field(default_factory=list)
     arrivals: list[Arrival] = field(default_factory=list)
     stale: list[Entry] = field(default_factory=list)
     groups: set[str] = field(default_factory=set)
@@ -40,7 +40,7 @@ class Engine:
     """Annotates the messages of any number of groups. One thread at a time may use it."""
 
     def __init__(self, settings: Settings | None = None, *, probe: Probe | None = None) -> None:
-        self.library = Library(settings)
+        self.library = ModelRegistry(settings)
         self.settings = self.library.settings
         self._intake = Intake(self.settings.window, self.library.static.idf)
         self._annotator = Annotator(self.library, probe)
@@ -105,7 +105,7 @@ class Engine:
 
     def _admit(
         self, group: Group, message: Message, published: Event | None, batch: _Batch
-    ) -> tuple[Message, Answer]:
+    ) -> tuple[Message, Annotation]:
         if group.name not in batch.groups:
             batch.groups.add(group.name)
             batch.stale += [entry for entry in group.entries if not entry.row]
@@ -160,7 +160,7 @@ def _as_first_given(group: Group, repeat: Message) -> Message:
     )
 
 
-def _event(message: Message, answer: Answer) -> Event:
+def _event(message: Message, answer: Annotation) -> Event:
     return Event(
         event_id=_event_id(message.group, message.id),
         kind=message.kind,

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from unsnarl.engine import BATCH_SIZE, Engine
-from unsnarl.models.intake import Intake
+from unsnarl.intake import Intake
 from unsnarl.models.reply.corpus import Labelled, read_labelled
 from unsnarl.models.reply.examples import without_names
 from unsnarl.models.reply.scores import Guess, score

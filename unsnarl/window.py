@@ -23,7 +23,7 @@ KEPT_CHARS = 1000
 V = TypeVar("V")
 
 
-class Answer(msgspec.Struct, array_like=True, gc=False):
+class Annotation(msgspec.Struct, array_like=True, gc=False):
     """What was said about one id. It outlives the window, for repeats and for native replies."""
 
     sender: str
@@ -62,7 +62,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     """A message in the window."""
 
     message: Message
-    answer: Answer
+    answer: Annotation
     number: int
     """Counts the group's messages from 1."""
     seconds: float
@@ -91,7 +91,7 @@ class Group(msgspec.Struct):
     entries: list[Entry] = []
     """The window, newest first."""
     members: dict[str, Member] = {}
-    answers: dict[str, Answer] = {}
+    answers: dict[str, Annotation] = {}
     topics: dict[str, bytes] = {}
     """For each subject, the float32 vector of what was said on it."""
     last_time: datetime | None = None

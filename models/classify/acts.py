@@ -14,9 +14,9 @@ import click
 from unsnarl.models.classify.data import Labelled, read_labelled
 from unsnarl.models.classify.rules import GREETINGS, THANKS, act_by_rule, act_named
 from unsnarl.models.encoders.distill import read_texts
-from unsnarl.models.text import has_chinese
 from unsnarl.models.training.corpus import write_split
 from unsnarl.models.training.datasets import find_sets
+from unsnarl.text import has_chinese
 
 TEXTS_PER_SET = 60_000
 UNMARKED_SHARE = 0.4

@@ -5,10 +5,10 @@ The two err differently. This one also sees the characters inside Chinese words,
 
 import numpy as np
 
-from unsnarl.models.arrays import MIXER, Array, Floats, Ints
+from unsnarl.models.arrays import MIXER, Array, Floats, Ints, are_chinese
 from unsnarl.models.encoders.base import Encoded, Encoder
 from unsnarl.models.encoders.static import StaticEncoder
-from unsnarl.models.text import HAN, are_chinese
+from unsnarl.text import HAN
 
 ORDER = 3
 

@@ -7,7 +7,7 @@ from unsnarl.models.classify.config import ClassifyConfig
 from unsnarl.models.classify.features import GraphBuilder
 from unsnarl.models.classify.grams import Grams
 from unsnarl.models.encoders.base import Encoded
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Part
 
 _BATCH = 64
@@ -27,7 +27,7 @@ def classify(
 class Classifier:
     """The model `act`, or `labels/NAME`. It reads `encoder.encode(texts, max_tokens)`."""
 
-    def __init__(self, library: Library, name: str) -> None:
+    def __init__(self, library: ModelRegistry, name: str) -> None:
         model = library.load(name, ClassifyConfig)
         self.encoder = library.encoder(model.config.encoder)
         self.max_tokens = model.config.max_tokens

@@ -2,7 +2,7 @@
 
 import re
 
-from unsnarl.models.text import has_chinese, normalise
+from unsnarl.text import has_chinese, normalise
 
 ACTS = ("question", "thanks", "greeting", "statement")
 

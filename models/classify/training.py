@@ -23,8 +23,8 @@ from unsnarl.models.classify.rules import ACTS, act_named
 from unsnarl.models.encoders.base import Encoded, Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
 from unsnarl.models.lexicon import Lexicon
-from unsnarl.models.library import Library
 from unsnarl.models.networks import as_part, save_model, tensors
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.training.corpus import describe, left_out, positive_pmi, read_splits, shuffled_batches
 from unsnarl.models.training.datasets import find_split
 from unsnarl.models.training.job import Job
@@ -108,7 +108,7 @@ def train(job: Job) -> None:
 
 
 def evaluate(
-    data: Sequence[Path], split: str, library: Library, name: str | None
+    data: Sequence[Path], split: str, library: ModelRegistry, name: str | None
 ) -> dict[str, dict[str, float]]:
     """Accuracy and F1 on each set, in percent.
 

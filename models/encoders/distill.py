@@ -21,10 +21,10 @@ from unsnarl.models.arrays import Floats, unit
 from unsnarl.models.encoders import TEACHER
 from unsnarl.models.encoders.transformer import TransformerEncoder
 from unsnarl.models.encoders.vocabulary import SPECIAL_WORDS, Tokens, Vocabulary
-from unsnarl.models.text import chinese_cutter, words
 from unsnarl.models.training.cache import CachedEncoder
 from unsnarl.models.training.datasets import find_split
 from unsnarl.progress import track
+from unsnarl.text import chinese_cutter, words
 
 WIDTH = 128
 N_WORDS = 64_000

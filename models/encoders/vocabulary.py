@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsnarl.models.arrays import Ints
-from unsnarl.models.text import words
+from unsnarl.text import words
 
 SPECIAL_WORDS = ("<empty>", "<unknown>", "<link>", "<number>")
 _EMPTY, _UNKNOWN, _LINK, _NUMBER = range(4)

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from unsnarl.errors import InputError
 from unsnarl.models.arrays import Ints
-from unsnarl.models.library import Library
 from unsnarl.models.networks import load_network, tensors
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.corpus import Labelled, hold_out, label_native
 from unsnarl.models.reply.examples import Examples
@@ -48,7 +48,9 @@ class Outcome(NamedTuple):
     kept: bool
 
 
-def adapt(messages: Iterable[Message], name: str, library: Library, output: Path, seed: int = 0) -> Outcome:
+def adapt(
+    messages: Iterable[Message], name: str, library: ModelRegistry, output: Path, seed: int = 0
+) -> Outcome:
     """Learn from all but the latest native replies, and save the result if it finds more of those."""
     chat = _labelled(messages)
     n_replies = sum(item.parents is not None for item in chat)

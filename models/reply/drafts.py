@@ -13,8 +13,8 @@ from functools import cache
 import numpy as np
 
 from unsnarl.models.arrays import Floats, Ints
+from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.reply.pairs import Pairs, columns, newer
-from unsnarl.models.rows import Rows
 from unsnarl.window import Entry
 
 N_LANES = 32
@@ -23,7 +23,9 @@ _FLOOR = np.float32(1e-9)
 """Keeps long chains of small shares from ending in denormal numbers, which are slow."""
 
 
-def link_drafts(rows: Rows, windows: Sequence[Sequence[Entry]], places: Ints, probabilities: Floats) -> None:
+def link_drafts(
+    rows: FeatureCache, windows: Sequence[Sequence[Entry]], places: Ints, probabilities: Floats
+) -> None:
     """Draft each window's new message, in order of arrival. A native reply replaces the probabilities."""
     drafts = rows["draft"]
     drafts[places[:, 0]] = 0
@@ -40,7 +42,7 @@ def link_drafts(rows: Rows, windows: Sequence[Sequence[Entry]], places: Ints, pr
         draft[lanes.sum(axis=0).argmin()] += parents[0]
 
 
-def store_drafts(rows: Rows, entries: Sequence[Entry], n_places: int) -> None:
+def store_drafts(rows: FeatureCache, entries: Sequence[Entry], n_places: int) -> None:
     """Move the drafts that entries already have to their rows, whatever window they were made with."""
     size = 4 * (N_LANES + n_places)
     stored = b"".join([entry.draft[:size].ljust(size, b"\0") for entry in entries])
@@ -51,12 +53,14 @@ def store_drafts(rows: Rows, entries: Sequence[Entry], n_places: int) -> None:
         entry.draft = b""
 
 
-def draft_of(rows: Rows, entry: Entry) -> bytes:
+def draft_of(rows: FeatureCache, entry: Entry) -> bytes:
     """An entry's draft, which is in its row while it has one."""
     return rows["draft"][entry.row].tobytes() if entry.row else entry.draft
 
 
-def describe_threads(rows: Rows, places: Ints, pairs: Pairs, draft: Floats) -> tuple[Floats, Floats, Floats]:
+def describe_threads(
+    rows: FeatureCache, places: Ints, pairs: Pairs, draft: Floats
+) -> tuple[Floats, Floats, Floats]:
     """How each candidate stands in the draft forest, given the new message's `draft` probabilities.
 
     Returns features [windows, places, N_THREAD_FEATURES], and the probabilities [windows, places, places] that

@@ -10,11 +10,11 @@ from typing import cast
 import numpy as np
 from msgspec.structs import replace
 
+from unsnarl.intake import Intake
 from unsnarl.models.arrays import Array, Ints
-from unsnarl.models.intake import Intake
+from unsnarl.models.feature_cache import FeatureCache, row_matrix
 from unsnarl.models.reply.corpus import Labelled
 from unsnarl.models.reply.scores import fully_linked, gold_threads
-from unsnarl.models.rows import Rows, row_matrix
 from unsnarl.schema import Message
 from unsnarl.window import Entry, Group
 
@@ -94,7 +94,7 @@ def _time(message: Message) -> datetime:
     return cast(datetime, message.time)
 
 
-def make_examples(chat: Sequence[Labelled], intake: Intake, rows: Rows, n_places: int) -> Examples:
+def make_examples(chat: Sequence[Labelled], intake: Intake, rows: FeatureCache, n_places: int) -> Examples:
     """Replay the chat, and give rows to the messages in and before its labelled stretches."""
     threads = gold_threads(chat)
     windows = replay(chat, intake)

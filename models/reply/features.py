@@ -7,13 +7,13 @@ import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints, unit
 from unsnarl.models.encoders.static import EncodedWords
+from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.reply.grams import gram_cosines, rarest_grams
 from unsnarl.models.reply.graph import WindowGraph, build_graph
 from unsnarl.models.reply.messages import N_KEYWORDS, store_messages
 from unsnarl.models.reply.pairs import Pairs, describe_pairs
 from unsnarl.models.reply.turns import describe_turns
 from unsnarl.models.reply.word_pairs import look_up_pmi
-from unsnarl.models.rows import Rows
 from unsnarl.window import Entry
 
 _STATISTICS = ("pmi_codes", "pmi_values", "gram_weights", "centre")
@@ -22,7 +22,7 @@ _STATISTICS = ("pmi_codes", "pmi_values", "gram_weights", "centre")
 class Features:
     """Keeps each message's share in its row, and assembles windows from the rows."""
 
-    def __init__(self, rows: Rows, word_table: Floats, arrays: Mapping[str, Array]) -> None:
+    def __init__(self, rows: FeatureCache, word_table: Floats, arrays: Mapping[str, Array]) -> None:
         """`arrays` holds what a model counted on its training chat. One of format 1 has only the words' PMI."""
         self.rows = rows
         self.statistics = {name: arrays[name] for name in _STATISTICS if name in arrays}

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unsnarl.models.arrays import MIXER, Array, Floats, Ints
-from unsnarl.models.text import are_chinese, normalise
+from unsnarl.models.arrays import MIXER, Array, Floats, Ints, are_chinese
+from unsnarl.text import normalise
 
 N_GRAMS = 96
 """How many of a message's rarest grams are kept."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from unsnarl.models.arrays import Floats, Ints
+from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.reply.drafts import describe_threads
 from unsnarl.models.reply.pairs import Pairs
-from unsnarl.models.rows import Rows
 
 N_USERS = 12
 """The latest speakers of a window have user nodes."""
@@ -33,7 +33,7 @@ class WindowGraph(NamedTuple):
 
 
 def build_graph(
-    rows: Rows, places: Ints, pairs: Pairs, draft: Floats, word_vectors: Floats, word_pmi: Floats
+    rows: FeatureCache, places: Ints, pairs: Pairs, draft: Floats, word_vectors: Floats, word_pmi: Floats
 ) -> WindowGraph:
     """Join the pairs' features, the draft forest and the word statistics."""
     thread_features, same_thread, parents = describe_threads(rows, places, pairs, draft)

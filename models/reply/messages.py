@@ -9,7 +9,7 @@ import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.encoders.static import EncodedWords
-from unsnarl.models.rows import Rows
+from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.window import Entry
 
 N_WORDS = 16
@@ -44,7 +44,7 @@ class Words(NamedTuple):
     """TF-IDF with each word counted once, scaled to about 0 to 1."""
 
 
-def store_messages(rows: Rows, entries: Sequence[Entry], words: EncodedWords) -> None:
+def store_messages(rows: FeatureCache, entries: Sequence[Entry], words: EncodedWords) -> None:
     """Write to each entry's row what the reply and topic models both read."""
     rarest = rarest_words(words)
     rows.put(

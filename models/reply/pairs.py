@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.reply.messages import N_KEYWORDS, N_TRAITS, shared_words
-from unsnarl.models.rows import Rows
 
 N_PAIR_FEATURES = 74 + N_TRAITS
 MAX_AGE = 7 * 86_400
@@ -74,7 +74,7 @@ def columns(*arrays: Array) -> Floats:
     return planes.transpose(0, 2, 1)
 
 
-def describe_pairs(rows: Rows, places: Ints, word_vectors: Floats) -> Pairs:
+def describe_pairs(rows: FeatureCache, places: Ints, word_vectors: Floats) -> Pairs:
     """Compare each window's new message, whose keywords have `word_vectors`, with its candidates."""
     n_places = places.shape[1]
     sender, addressee, second, third, last_to, last_from = np.moveaxis(rows["people"][places], 2, 0).copy()
@@ -171,7 +171,7 @@ class _Texts(NamedTuple):
     features: list[Array]
 
 
-def _compare_texts(rows: Rows, places: Ints, word_vectors: Floats, earlier: Array) -> _Texts:
+def _compare_texts(rows: FeatureCache, places: Ints, word_vectors: Floats, earlier: Array) -> _Texts:
     keys, weights = rows["word_keys"].take(places, axis=0), rows["word_weights"][places[:, 0]]
     shared = shared_words(keys, 0) * weights[..., None]
     # A word that the whole window uses tells little, however rare it is elsewhere.

@@ -7,12 +7,12 @@ import numpy as np
 from unsnarl.models.arrays import Floats, softmax
 from unsnarl.models.encoders.base import Encoded
 from unsnarl.models.encoders.static import EncodedWords
-from unsnarl.models.library import Library
+from unsnarl.models.feature_cache import FeatureCache, row_matrix
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.choice import Ranking, calibrate, choose, rank
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.drafts import link_drafts, store_drafts
 from unsnarl.models.reply.features import Features
-from unsnarl.models.rows import Rows, row_matrix
 from unsnarl.window import Entry
 
 # Windows at a time: on a CPU, few enough for their arrays to stay in its cache.
@@ -22,7 +22,7 @@ _CPU_BATCH, _GPU_BATCH = 32, 512
 class ReplyPredictor:
     """Scores windows in batches; only the last step, `parent`, goes message by message."""
 
-    def __init__(self, library: Library, rows: Rows) -> None:
+    def __init__(self, library: ModelRegistry, rows: FeatureCache) -> None:
         model = library.load("reply", ReplyConfig)
         self.config = model.config
         self.encoder = library.encoder(model.config.encoder)

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from unsnarl.intake import Intake
 from unsnarl.models.arrays import Array, Floats, Ints, softmax
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
-from unsnarl.models.intake import Intake
+from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.layers import MASKED
-from unsnarl.models.library import Library
 from unsnarl.models.networks import tensors
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.choice import choose, rank
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.corpus import Labelled
@@ -23,7 +24,6 @@ from unsnarl.models.reply.examples import Examples, make_examples
 from unsnarl.models.reply.features import Features
 from unsnarl.models.reply.network import Network
 from unsnarl.models.reply.scores import Guess
-from unsnarl.models.rows import Rows
 from unsnarl.models.training.loop import Schedule, fit
 
 # A batch is a few runs of consecutive windows, which share most of their messages.
@@ -32,7 +32,7 @@ _THREAD_WEIGHT, _MEMBERSHIP_WEIGHT = 0.5, 3.0
 
 
 class Batch(NamedTuple):
-    """Rows of the like-named arrays of `Examples`."""
+    """FeatureCache of the like-named arrays of `Examples`."""
 
     places: Ints
     parents: Array
@@ -47,12 +47,12 @@ Scorer = Callable[[Network, Ints], Tensor]
 class Trainer:
     """Holds the features of all the examples of one run."""
 
-    def __init__(self, library: Library, encoder: Encoder, statistics: Mapping[str, Array]) -> None:
+    def __init__(self, library: ModelRegistry, encoder: Encoder, statistics: Mapping[str, Array]) -> None:
         self._static, self._encoder = library.static, encoder
         self._n_places = library.settings.window + 1
         self._all: list[Examples] = []
         self.intake = Intake(library.settings.window, library.static.idf)
-        self.features = Features(Rows(), library.static.table, statistics)
+        self.features = Features(FeatureCache(), library.static.table, statistics)
 
     def add(self, chat: Sequence[Labelled]) -> Examples:
         """Replay and encode a data set."""

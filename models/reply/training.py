@@ -13,8 +13,8 @@ from unsnarl.errors import InputError
 from unsnarl.models.arrays import Array, Floats
 from unsnarl.models.encoders import RETRIEVER
 from unsnarl.models.encoders.base import Encoder, centre_of
-from unsnarl.models.library import Library
 from unsnarl.models.networks import save_model
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.choice import logit
 from unsnarl.models.reply.config import PARTS, ReplyConfig
 from unsnarl.models.reply.corpus import Labelled, hold_out, read_labelled
@@ -166,7 +166,9 @@ def _read(data: Sequence[Path]) -> tuple[dict[str, list[Labelled]], dict[str, li
     return train_sets, dev_sets
 
 
-def _statistics(chats: Iterable[Sequence[Labelled]], library: Library, encoder: Encoder) -> dict[str, Array]:
+def _statistics(
+    chats: Iterable[Sequence[Labelled]], library: ModelRegistry, encoder: Encoder
+) -> dict[str, Array]:
     """What `Features` needs to know of the training chat."""
     texts = [item.message.text for chat in chats for item in chat if item.message.kind == "message"]
     words = library.static.encode(texts)

@@ -7,16 +7,16 @@ The arrays are laid out as in `pairs`.
 import numpy as np
 
 from unsnarl.models.arrays import Floats, Ints
+from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.reply.messages import Trait
 from unsnarl.models.reply.pairs import MAX_AGE, Pairs, columns, newer
-from unsnarl.models.rows import Rows
 
 N_TURN_FEATURES = 30
 _BREAK_SECONDS = 600
 _LULL_SECONDS = 1800
 
 
-def describe_turns(rows: Rows, places: Ints, pairs: Pairs, spelling: Floats) -> Floats:
+def describe_turns(rows: FeatureCache, places: Ints, pairs: Pairs, spelling: Floats) -> Floats:
     """[windows, places, N_TURN_FEATURES]. `spelling` is the cosine of each message's grams with the new one's."""
     earlier, others = pairs.earlier, pairs.earlier & ~pairs.mine
     later = newer(places.shape[1])

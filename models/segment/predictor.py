@@ -6,7 +6,7 @@ import numpy as np
 
 from unsnarl.models.arrays import Floats
 from unsnarl.models.lexicon import Lexicon
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Part
 from unsnarl.models.segment.config import MAX_TOKENS, Cutting, SegmentConfig
 from unsnarl.models.segment.features import BLOCK, Block, batch_of, blocks, build_block
@@ -47,7 +47,7 @@ def choose_starts(probabilities: Floats, cutting: Cutting) -> list[int]:
 class Segmenter:
     """The model `segment`."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: ModelRegistry) -> None:
         model = library.load("segment", SegmentConfig)
         self._cutting, self._reads_openings = model.config.cutting, model.config.reads_openings
         self._static, self._encoder = library.static, library.encoder(model.config.encoder)

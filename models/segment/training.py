@@ -16,8 +16,8 @@ from unsnarl.models.arrays import Floats
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import EncodedWords
 from unsnarl.models.lexicon import Lexicon
-from unsnarl.models.library import Library
 from unsnarl.models.networks import as_part, save_model, tensors
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.segment.config import MAX_TOKENS, Cutting, SegmentConfig
 from unsnarl.models.segment.features import Block, batch_of, blocks, build_block, stack
 from unsnarl.models.segment.network import PARTS, Network
@@ -134,7 +134,7 @@ def train(job: Job) -> None:
 
 
 def evaluate(
-    data: Sequence[Path], split: str, library: Library, name: str | None
+    data: Sequence[Path], split: str, library: ModelRegistry, name: str | None
 ) -> dict[str, dict[str, float]]:
     """Pk, WindowDiff and boundary similarity on each set."""
     segmenter, scores = Segmenter(library), {}

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from unsnarl.models.text import HAN, normalise
+from unsnarl.text import HAN, normalise
 
 N_PHRASE_FEATURES = 6
 

@@ -14,9 +14,9 @@ import click
 
 from unsnarl.models.encoders.distill import read_texts
 from unsnarl.models.tags.data import Tagged, read_tagged
-from unsnarl.models.text import has_chinese, words
 from unsnarl.models.training.corpus import write_split
 from unsnarl.models.training.datasets import find_sets
+from unsnarl.text import has_chinese, words
 
 MIN_TAG_COUNT = 4
 CHATTY_SHARE = 0.25

@@ -6,7 +6,7 @@ import numpy as np
 
 from unsnarl.models.arrays import Floats
 from unsnarl.models.encoders.base import Encoded
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Part
 from unsnarl.models.tags.config import TagsConfig
 from unsnarl.models.tags.features import Document, WordGraph
@@ -40,7 +40,7 @@ def rank(
 class Tagger:
     """The model `tags`."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: ModelRegistry) -> None:
         model = library.load("tags", TagsConfig)
         self._config = model.config
         self.tags = model.config.tags

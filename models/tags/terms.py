@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from unsnarl.models.text import HAN, has_chinese, words
+from unsnarl.text import HAN, has_chinese, words
 
 MAX_CHARS = 1500
 

@@ -13,8 +13,8 @@ from unsnarl.errors import InputError
 from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.encoders.static import StaticEncoder
 from unsnarl.models.lexicon import Lexicon
-from unsnarl.models.library import Library
 from unsnarl.models.networks import as_part, save_model, tensors
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.tags.config import TagsConfig
 from unsnarl.models.tags.data import Tagged, read_tagged
 from unsnarl.models.tags.features import Batch, WordGraph
@@ -23,11 +23,11 @@ from unsnarl.models.tags.network import PARTS, Network
 from unsnarl.models.tags.predictor import Tagger, rank
 from unsnarl.models.tags.terms import terms_of
 from unsnarl.models.tags.voters import Voters
-from unsnarl.models.text import has_chinese
 from unsnarl.models.training.corpus import describe, left_out, read_splits, shuffled_batches
 from unsnarl.models.training.datasets import find_split
 from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule, fit
+from unsnarl.text import has_chinese
 
 MAX_CLASSES = 2000
 MAX_WORDS = 10_000
@@ -116,7 +116,7 @@ def train(job: Job) -> None:
 
 
 def evaluate(
-    data: Sequence[Path], split: str, library: Library, name: str | None
+    data: Sequence[Path], split: str, library: ModelRegistry, name: str | None
 ) -> dict[str, dict[str, float]]:
     """`ranking_scores` on each set, and the percentage of texts that are shown any tag, and a right one."""
     tagger, scores = Tagger(library), {}

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from unsnarl.files import File
+from unsnarl.intake import Intake
 from unsnarl.models.arrays import Array, Ints
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
-from unsnarl.models.intake import Intake
-from unsnarl.models.library import Library
+from unsnarl.models.feature_cache import FeatureCache
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.corpus import read_labelled
 from unsnarl.models.reply.examples import replay
 from unsnarl.models.reply.messages import store_messages
 from unsnarl.models.reply.scores import gold_threads
-from unsnarl.models.rows import Rows
 from unsnarl.models.topic.phrases import FAREWELLS, FILLERS, THANKS
 from unsnarl.models.training.segmentation import Segmented, Turn, read_segmented
 from unsnarl.schema import Message
@@ -48,7 +48,7 @@ def read_dialogues(path: Path) -> list[Segmented]:
     chat = read_labelled(path)
     gold = gold_threads(chat)
     threads: defaultdict[Hashable, list[Turn]] = defaultdict(list)
-    for index, (entry, *_) in replay(chat, Intake(1, Library().static.idf)).items():
+    for index, (entry, *_) in replay(chat, Intake(1, ModelRegistry().static.idf)).items():
         if gold[index] is not None:
             threads[gold[index]].append(Turn(entry.content))
     long = [turns[:_TURNS_PER_THREAD] for turns in threads.values() if len(turns) > 2]
@@ -62,7 +62,7 @@ def read_dialogues(path: Path) -> list[Segmented]:
 class Turns:
     """The distinct texts of some items. Text i has row i + 1."""
 
-    def __init__(self, library: Library, encoder: Encoder, items: Sequence[Segmented]) -> None:
+    def __init__(self, library: ModelRegistry, encoder: Encoder, items: Sequence[Segmented]) -> None:
         texts = list(
             dict.fromkeys(
                 [*FILLERS, *THANKS, *FAREWELLS, *(turn.text.strip() for item in items for turn in item.turns)]
@@ -74,7 +74,7 @@ class Turns:
         contents = [entry.content for entry in entries]
         words = library.static.encode(contents, MESSAGE_TOKENS)
         self.encoded = words if encoder is library.static else encoder.encode(contents)
-        self.rows = Rows()
+        self.rows = FeatureCache()
         self.rows.put(self.rows.assign(entries), topic_meaning=self.encoded.sentences)
         store_messages(self.rows, entries, words)
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from unsnarl.models.arrays import Floats, Ints
+from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.reply.messages import Trait, shared_words
-from unsnarl.models.rows import Rows
 from unsnarl.models.topic.config import N_CONTEXT
 
 N_MEASURES = 12
@@ -14,7 +14,7 @@ _TRAITS = [Trait.REAL, Trait.ASKS, Trait.ENDS_ASKING, Trait.N_TOKENS, Trait.SUBS
 _BEFORE = np.triu(0.7 ** np.abs(np.subtract.outer(*[np.arange(N_CONTEXT + 1)] * 2)), 1).astype(np.float32)
 
 
-def measure(rows: Rows, places: Ints, meanings: str) -> Floats:
+def measure(rows: FeatureCache, places: Ints, meanings: str) -> Floats:
     """[messages, 1 + N_CONTEXT, N_MEASURES], for rows `places`: a message, then its context, newest first.
 
     `meanings` names the column of sentence vectors. Nothing here tells who spoke: in the two-person dialogues

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from unsnarl.models.encoders.static import StaticEncoder
-from unsnarl.models.text import has_chinese, words
 from unsnarl.models.training.segmentation import Segmented, Turn
+from unsnarl.text import has_chinese, words
 
 _FILLERS = """ok|OK|okay|k|yes|yeah|yep|no|nope|lol|haha|hahaha|hmm|oh|ah|wow|nice|cool|true|same|+1|thanks|thx
 ty|sure|right|i see|got it|agreed|?|...|:)|👍|😂|🙏|[image]|[sticker]||哈哈|哈哈哈|哈哈哈哈哈|嗯|嗯嗯|哦|好|好的

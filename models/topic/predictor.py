@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from unsnarl.models.encoders.base import Encoded
-from unsnarl.models.library import Library
-from unsnarl.models.rows import Rows, row_matrix
+from unsnarl.models.feature_cache import FeatureCache, row_matrix
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.topic.config import N_CONTEXT, N_TOKENS, TopicConfig
 from unsnarl.models.topic.features import measure
 from unsnarl.window import Entry
@@ -17,7 +17,7 @@ _BATCH = 64
 class TopicPredictor:
     """Reads the columns that the reply model's features wrote, and adds its own."""
 
-    def __init__(self, library: Library, rows: Rows) -> None:
+    def __init__(self, library: ModelRegistry, rows: FeatureCache) -> None:
         model = library.load("topic", TopicConfig)
         self.config = model.config
         self.encoder = library.encoder(model.config.encoder)

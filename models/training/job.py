@@ -6,7 +6,7 @@ from pathlib import Path
 from unsnarl.errors import needs_extra
 from unsnarl.models.encoders import TEACHER
 from unsnarl.models.encoders.base import Encoder
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +16,7 @@ class Job:
     data: tuple[Path, ...]
     output: Path
     """The folder for `--models`. Each model writes a subfolder of it."""
-    library: Library
+    library: ModelRegistry
     encoder_name: str | None = None
     """A `transformers` encoder to use in place of the profile's."""
     name: str | None = None

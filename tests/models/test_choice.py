@@ -1,7 +1,7 @@
 """From the candidates' probabilities to one parent."""
 
 from unsnarl import Message
-from unsnarl.models.intake import Intake
+from unsnarl.intake import Intake
 from unsnarl.models.reply.choice import choose
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.window import Group

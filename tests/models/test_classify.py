@@ -107,10 +107,10 @@ def test_serving_the_text_models_never_imports_torch():
     program = """
 import sys
 from unsnarl.models.classify.predictor import Classifier
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.segment.predictor import Segmenter
 from unsnarl.models.tags.predictor import Tagger
-library, texts = Library(), ["hello", "my wifi drops"]
+library, texts = ModelRegistry(), ["hello", "my wifi drops"]
 Classifier(library, "act").predict(library.static.encode(texts))
 Tagger(library).tag(texts), Segmenter(library).starts(texts)
 assert not {"torch", "scipy"} & sys.modules.keys()

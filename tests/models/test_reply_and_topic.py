@@ -16,7 +16,7 @@ from unsnarl import Engine, InputError, Settings
 from unsnarl.cli.main import cli
 from unsnarl.errors import ModelError
 from unsnarl.models.encoders import RETRIEVER
-from unsnarl.models.library import SHIPPED, Library
+from unsnarl.models.registry import SHIPPED, ModelRegistry
 
 STORED = Path(__file__).parent / "stored_v1"
 SUBJECTS = [
@@ -133,7 +133,7 @@ def test_adapting_needs_native_replies(tmp_path):
 def test_the_torch_networks_answer_as_their_exported_graphs(monkeypatch):
     """A GPU runs the torch networks. Here they run on the CPU, under another name for it."""
     exported = Engine().feed_many(SAMPLE)
-    monkeypatch.setattr(Library, "torch_device", "cpu:0")
+    monkeypatch.setattr(ModelRegistry, "torch_device", "cpu:0")
     assert_same(Engine(Settings(device="cuda")).feed_many(SAMPLE), exported)
 
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from unsnarl import Settings
 from unsnarl.cli.main import cli
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Model
 
 STORED = [Path(__file__).parent / name for name in ("stored", "stored_text")]
@@ -33,14 +33,14 @@ ODD_TEXTS = [
 ]
 
 
-class TorchLibrary(Library):
+class TorchLibrary(ModelRegistry):
     """Runs the torch networks in place of their exported graphs, as a GPU does."""
 
     def load(self, name, kind):
         return Model(self.folder(name), kind, "cpu:0")
 
 
-def library(models=None, kind=Library):
+def library(models=None, kind=ModelRegistry):
     return kind(Settings(models=models))
 
 

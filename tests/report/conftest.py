@@ -4,7 +4,7 @@ from datetime import UTC
 import pytest
 
 from tests.kafka import unavailable
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.report.page import write_page
 from unsnarl.threads import Narrator, by_group
 
@@ -47,7 +47,7 @@ def visit(browser):
 
 @pytest.fixture(scope="session")
 def page_narrator():
-    return Narrator(Library())
+    return Narrator(ModelRegistry())
 
 
 @pytest.fixture

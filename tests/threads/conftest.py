@@ -1,12 +1,12 @@
 import pytest
 
-from unsnarl.models.library import Library
+from unsnarl.models.registry import ModelRegistry
 from unsnarl.threads import Narrator
 
 
 @pytest.fixture(scope="session")
 def library():
-    return Library()
+    return ModelRegistry()
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ from click import unstyle
 from msgspec.structs import replace
 
 from tests.threads.chats import WIFI, thread
-from unsnarl.models.summary.passages import width
+from unsnarl.threads.passages import width
 from unsnarl.threads.printing import Printer
 
 

@@ -42,11 +42,11 @@ def train(model: str, without: tuple[str, ...], verbose: bool, settings: Setting
     """Train MODEL on DATA: files, or folders with train and dev splits."""
     logging.getLogger("unsnarl").setLevel(logging.DEBUG if verbose else logging.INFO)
     with needs_extra("torch"):
-        from unsnarl.models.library import Library
+        from unsnarl.models.registry import ModelRegistry
         from unsnarl.models.training.job import Job
 
         training = import_module(f"unsnarl.models.{model}.training")
-    training.train(Job(library=Library(settings), without=frozenset(without), **given))
+    training.train(Job(library=ModelRegistry(settings), without=frozenset(without), **given))
     click.echo(f"Saved; use it with --models {given['output']}", err=True)
 
 
@@ -72,7 +72,7 @@ def evaluate(
     """Score MODEL on labelled DATA."""
     with needs_extra("torch"):
         from unsnarl import evaluation
-        from unsnarl.models.library import Library
+        from unsnarl.models.registry import ModelRegistry
 
         if model == "reply":
             scores = evaluation.evaluate_replies(
@@ -82,7 +82,7 @@ def evaluate(
             scores = evaluation.evaluate_topics(data, split, settings, intervals=intervals)
         else:
             scores = import_module(f"unsnarl.models.{model}.training").evaluate(
-                data, split, Library(settings), name
+                data, split, ModelRegistry(settings), name
             )
     for set_name, figures in scores.items():
         if as_json:
@@ -100,9 +100,9 @@ def evaluate(
 def adapt(source: "Source", output: Path, seed: int, settings: Settings) -> None:
     """Fine-tune the reply model on the native replies of FILE, and keep it if it is better."""
     with needs_extra("torch"):
-        from unsnarl.models.library import Library
+        from unsnarl.models.registry import ModelRegistry
         from unsnarl.models.reply.adapting import adapt as adapt_model
-    outcome = adapt_model(source, source.name, Library(settings), output, seed)
+    outcome = adapt_model(source, source.name, ModelRegistry(settings), output, seed)
     click.echo(
         f"Learned from {outcome.n_learned:,} native replies; held out the latest {outcome.n_held_out:,}."
     )

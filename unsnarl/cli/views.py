@@ -95,7 +95,7 @@ def summarize(settings: Settings, source: "Source", scope: tuple[str, ...], as_j
 def segment(settings: Settings, source: "Source", as_json: bool) -> None:
     """Part FILE, a chat or a plain-text document, into titled chapters."""
     from unsnarl.exports import UnknownFormatError
-    from unsnarl.models.library import Library
+    from unsnarl.models.registry import ModelRegistry
     from unsnarl.threads import Narrator, by_group, loading
 
     try:
@@ -105,7 +105,7 @@ def segment(settings: Settings, source: "Source", as_json: bool) -> None:
         if not groups:
             raise InputError(f"{source.name} holds no text") from None
         log.info("%s is in no known chat format; reading it as a document", source.name)
-    narrator = Narrator(Library(settings))
+    narrator = Narrator(ModelRegistry(settings))
     for place, (group, events) in enumerate(groups.items()):
         chapters = narrator.chapters(events)
         if as_json:

@@ -10,7 +10,7 @@ from itertools import islice
 
 from unsnarl.schema import Event, to_json
 from unsnarl.terminal import printable
-from unsnarl.threads import Digest, Story, open_question
+from unsnarl.threads import Digest, ThreadSummary, open_question
 from unsnarl.threads.history import name_of
 from unsnarl.threads.wording import wall_clock
 
@@ -19,7 +19,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 def group_json(
-    events: Sequence[Event], digest: Digest | None, stories: Iterable[Story], tz: tzinfo | None
+    events: Sequence[Event], digest: Digest | None, stories: Iterable[ThreadSummary], tz: tzinfo | None
 ) -> Iterator[bytes]:
     """The pieces of one JSON object. `stories` are those of all threads, in order of first message."""
     places = {event.id: place for place, event in enumerate(events)}
@@ -39,13 +39,13 @@ def group_json(
             event.bot,
         ]
 
-    def points(story: Story) -> list[object]:
+    def points(story: ThreadSummary) -> list[object]:
         return [
             [point.role, printable(point.text), [places[source] for source in point.sources]]
             for point in story.points
         ]
 
-    def thread(story: Story) -> list[object]:
+    def thread(story: ThreadSummary) -> list[object]:
         record, question = story.record, open_question(story.events)
         told = points(story) if record.message_count > 1 else []
         asked = places[question.id] if question else None

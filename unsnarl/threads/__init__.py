@@ -1,11 +1,11 @@
 """What people read: thread records, digests and chapters, made from annotated events."""
 
-from unsnarl.models.summary.llm import Llm
 from unsnarl.threads.history import by_group, by_thread, fold
+from unsnarl.threads.llm import Llm
 from unsnarl.threads.narrator import Narrator
 from unsnarl.threads.scope import Scope, parse_scope
 from unsnarl.threads.status import open_question, status_of
-from unsnarl.threads.story import Chapter, Digest, Point, Story
+from unsnarl.threads.summaries import Chapter, Digest, Point, ThreadSummary
 
 __all__ = [
     "Chapter",
@@ -14,7 +14,7 @@ __all__ = [
     "Narrator",
     "Point",
     "Scope",
-    "Story",
+    "ThreadSummary",
     "by_group",
     "by_thread",
     "fold",

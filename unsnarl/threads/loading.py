@@ -11,12 +11,12 @@ import msgspec
 
 from unsnarl.engine import BATCH_SIZE, Engine
 from unsnarl.exports import Source
-from unsnarl.models.summary.passages import width
 from unsnarl.progress import track
 from unsnarl.schema import Act, Event, Message
 from unsnarl.threads.history import fold
 from unsnarl.threads.narrator import Narrator
-from unsnarl.threads.story import Story
+from unsnarl.threads.passages import width
+from unsnarl.threads.summaries import ThreadSummary
 
 _MANY_MESSAGES = 5000
 _SENTENCE_END = re.compile(
@@ -49,7 +49,7 @@ def annotated(source: Source, engine: Engine) -> list[Event]:
     return fold(_light(event) for batch in source.batches(BATCH_SIZE) for event in engine.feed_many(batch))
 
 
-def described(narrator: Narrator, events: Sequence[Event]) -> Iterable[Story]:
+def described(narrator: Narrator, events: Sequence[Event]) -> Iterable[ThreadSummary]:
     """The stories of a group, under a progress bar if they take a while."""
     stories = narrator.stories(events)
     if len(events) < _MANY_MESSAGES:

@@ -5,20 +5,20 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
-from unsnarl.models.summary.glossary import Glossary, Members
-from unsnarl.models.summary.llm import Llm
-from unsnarl.models.summary.passages import Reader
 from unsnarl.schema import Event, ThreadRecord
 from unsnarl.threads import ranking
+from unsnarl.threads.glossary import Glossary, Members
 from unsnarl.threads.history import by_group, by_thread, is_spoken, name_of, time_span, with_bots_marked
+from unsnarl.threads.llm import Llm
+from unsnarl.threads.passages import Reader
 from unsnarl.threads.points import choose_points
 from unsnarl.threads.reading import Reading, sample
 from unsnarl.threads.scope import Scope
-from unsnarl.threads.story import Chapter, Digest, Point, Story, summary_of
+from unsnarl.threads.summaries import Chapter, Digest, Point, ThreadSummary, summary_of
 from unsnarl.threads.wording import language_of
 
 if TYPE_CHECKING:
-    from unsnarl.models.library import Library
+    from unsnarl.models.registry import ModelRegistry
     from unsnarl.models.segment.predictor import Segmenter
     from unsnarl.models.tags.predictor import Tagger
 
@@ -33,7 +33,7 @@ _EVERYTHING = Scope()
 class Narrator:
     """Describes threads, by extraction or, given an `Llm`, in its words."""
 
-    def __init__(self, library: "Library", llm: Llm | None = None) -> None:
+    def __init__(self, library: "ModelRegistry", llm: Llm | None = None) -> None:
         self._library = library
         self._llm = llm
         self._glossary = Glossary(library.static.idf)
@@ -49,7 +49,7 @@ class Narrator:
 
     def stories(
         self, events: Iterable[Event], members: Mapping[str, Iterable[str]] | None = None
-    ) -> Iterator[Story]:
+    ) -> Iterator[ThreadSummary]:
         """As `records`, with the messages and the points of each, made a batch at a time."""
         events = list(events)
         readers = {
@@ -136,7 +136,7 @@ class Narrator:
             cuts.append(even + min((start - reach for start in near), key=abs, default=0))
         return cuts
 
-    def _tell(self, readings: Sequence[Reading], limits: Sequence[int]) -> list[Story]:
+    def _tell(self, readings: Sequence[Reading], limits: Sequence[int]) -> list[ThreadSummary]:
         openings = {place: text for place, reading in enumerate(readings) if (text := reading.opening())}
         tags = dict(zip(openings, self._tagger.tag(list(openings.values())), strict=True)) if openings else {}
         stories = []
@@ -158,7 +158,7 @@ class Narrator:
                 first_time=first_time,
                 last_time=last_time,
             )
-            stories.append(Story(record, events, points))
+            stories.append(ThreadSummary(record, events, points))
         return stories
 
     def _extracts(self, reading: Reading, limit: int) -> list[Point]:

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from itertools import islice, pairwise
 
-from unsnarl.models.summary.excerpts import Excerpts
-from unsnarl.models.summary.passages import terms_of
 from unsnarl.schema import Event
+from unsnarl.threads.excerpts import Excerpts
 from unsnarl.threads.history import name_of
+from unsnarl.threads.passages import terms_of
 from unsnarl.threads.reading import Reading
 from unsnarl.threads.status import says_solved
-from unsnarl.threads.story import Point, Role
+from unsnarl.threads.summaries import Point, Role
 
 # Shares of the best message's salience. A lead below its share only broke the ice.
 _WEAK_POINT = 0.25

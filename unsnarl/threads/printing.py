@@ -7,11 +7,11 @@ from zlib import crc32
 
 from click import style
 
-from unsnarl.models.summary.passages import cut_at, width
 from unsnarl.schema import Event, Status
 from unsnarl.terminal import printable
 from unsnarl.threads.history import name_of, time_span
-from unsnarl.threads.story import Chapter, Digest, Point, Story
+from unsnarl.threads.passages import cut_at, width
+from unsnarl.threads.summaries import Chapter, Digest, Point, ThreadSummary
 from unsnarl.threads.wording import Language, clock, period, say
 
 _COLOURS = ("cyan", "magenta", "blue", "yellow", "green", "bright_red")
@@ -35,7 +35,7 @@ class Printer:
         """The line above all that is shown of a group."""
         return self._heading(group, self._size(events), period(*time_span(events), self._tz))
 
-    def tree(self, story: Story, number: int) -> Iterator[str]:
+    def tree(self, story: ThreadSummary, number: int) -> Iterator[str]:
         """A thread's record and its messages, each under the one that it answers."""
         record, events = story.record, story.events
         colour = _COLOURS[number % len(_COLOURS)]
@@ -81,7 +81,7 @@ class Printer:
     def _heading(self, group: str, *facts: str) -> str:
         return f"{style(_plain(group), bold=True, underline=True)}  {style(_joined(*facts), dim=True)}"
 
-    def _title(self, story: Story, mark: str, margin: str) -> Iterator[str]:
+    def _title(self, story: ThreadSummary, mark: str, margin: str) -> Iterator[str]:
         record = story.record
         line = f"{mark} {style(_plain(record.title), bold=True)}"
         if record.status in _STATUS_COLOURS:

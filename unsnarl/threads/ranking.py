@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from unsnarl.models.summary.passages import Reader, terms_of
 from unsnarl.schema import Event
 from unsnarl.threads.history import by_thread
+from unsnarl.threads.passages import Reader, terms_of
 from unsnarl.threads.reading import sample
 from unsnarl.threads.status import status_of
 

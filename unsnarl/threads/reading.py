@@ -3,10 +3,10 @@
 from collections.abc import Container, Sequence
 from itertools import pairwise
 
-from unsnarl.models.summary import subject
-from unsnarl.models.summary.passages import Reader, shorten
 from unsnarl.schema import Event
+from unsnarl.threads import subject
 from unsnarl.threads.history import is_spoken
+from unsnarl.threads.passages import Reader, shorten
 from unsnarl.threads.status import standing_of
 from unsnarl.threads.wording import language_of, say
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from unsnarl.errors import InputError
-from unsnarl.models.text import normalise
 from unsnarl.schema import Event
+from unsnarl.text import normalise
 from unsnarl.threads.history import name_of
 
 _MINUTES = {

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unsnarl.models.summary.phrasing import any_of
 from unsnarl.schema import Event, Status
 from unsnarl.threads.history import is_spoken
+from unsnarl.threads.phrasing import any_of
 
 _READ_CHARS = 600
 _OPENING_MESSAGES = 3

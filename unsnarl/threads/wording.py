@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 from itertools import islice
 from typing import Literal
 
-from unsnarl.models.text import has_chinese
+from unsnarl.text import has_chinese
 
 Language = Literal["en", "zh"]
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from unsnarl.models.summary.glossary import Glossary
-from unsnarl.models.summary.passages import width
-from unsnarl.models.text import has_chinese, words
+from unsnarl.text import has_chinese, words
+from unsnarl.threads.glossary import Glossary
+from unsnarl.threads.passages import width
 
 _MIN_SUPPORT = 0.5
 """The share of a sentence's weight that must be in words of its sources."""

@@ -1,8 +1,8 @@
 import pytest
 
-from unsnarl.models.library import Library
-from unsnarl.models.names import NameIndex
-from unsnarl.models.text import words
+from unsnarl.models.registry import ModelRegistry
+from unsnarl.names import NameIndex
+from unsnarl.text import words
 from unsnarl.window import Member
 
 NAMES = ["nobody", "ActionParsnip", "Orla Finch", "help", "|trey|", "北京-林小满", "周远舟", "zed_42"]
@@ -10,7 +10,7 @@ NAMES = ["nobody", "ActionParsnip", "Orla Finch", "help", "|trey|", "北京-林�
 
 @pytest.fixture(scope="module")
 def index():
-    return NameIndex([Member(key, name) for key, name in enumerate(NAMES) if key], Library().static.idf)
+    return NameIndex([Member(key, name) for key, name in enumerate(NAMES) if key], ModelRegistry().static.idf)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_names_as_people_type_them(index, text, named, content):
 
 def test_a_shared_name_means_the_latest_member():
     first, second = Member(1, "Priya Nair"), Member(2, "Priya Shah")
-    index = NameIndex([first, second], Library().static.idf)
+    index = NameIndex([first, second], ModelRegistry().static.idf)
     assert index.find("priya: hi", 9).keys == (2,)
     index.see(first)
     assert index.find("priya: hi", 9).keys == (1,)

@@ -14,9 +14,9 @@ from urllib.request import Request, urlopen
 import msgspec
 
 from unsnarl.errors import InputError
-from unsnarl.models.summary.glossary import Glossary
-from unsnarl.models.summary.grounding import Sentence, grounded
-from unsnarl.models.summary.passages import shorten
+from unsnarl.threads.glossary import Glossary
+from unsnarl.threads.grounding import Sentence, grounded
+from unsnarl.threads.passages import shorten
 
 log = logging.getLogger(__name__)
 

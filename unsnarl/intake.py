@@ -7,9 +7,9 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from unsnarl.models.names import NameIndex
+from unsnarl.names import NameIndex
 from unsnarl.schema import Message
-from unsnarl.window import KEPT_CHARS, MAX_ANSWERS, MAX_MEMBERS, Answer, Entry, Group, Member, remember
+from unsnarl.window import KEPT_CHARS, MAX_ANSWERS, MAX_MEMBERS, Annotation, Entry, Group, Member, remember
 
 _RENAME = re.compile(r"\bnow known as (\S+)")
 _JOIN = re.compile(r"\bjoin|加入", re.IGNORECASE)
@@ -50,7 +50,7 @@ class Intake:
         group.entries = window[: self._window]
         return window
 
-    def notice(self, group: Group, message: Message) -> Answer:
+    def notice(self, group: Group, message: Message) -> Annotation:
         """Take note of a join or a rename."""
         answer = self._note(group, message)
         answer.is_notice = True
@@ -87,9 +87,9 @@ class Intake:
             answer.sender = "" if record.kind == "forget" else answer.sender
         return entries
 
-    def _note(self, group: Group, message: Message) -> Answer:
+    def _note(self, group: Group, message: Message) -> Annotation:
         group.last_time = message.time or group.last_time
-        answer = Answer(message.sender, group.last_time, message.id)
+        answer = Annotation(message.sender, group.last_time, message.id)
         remember(group.answers, message.id, answer, MAX_ANSWERS)
         return answer
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from importlib.resources import files
 
-from unsnarl.models.names import aliases
-from unsnarl.models.text import HAN, chinese_cutter, has_chinese, normalise
+from unsnarl.names import aliases
+from unsnarl.text import HAN, chinese_cutter, has_chinese, normalise
 
 GAP = "\n"
 """Stands where a name, a link or a placeholder was taken out of a text."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from unsnarl.models.summary.glossary import GAP, Glossary, Members
-from unsnarl.models.text import HAN, words
+from unsnarl.text import HAN, words
+from unsnarl.threads.glossary import GAP, Glossary, Members
 
 MAX_CHARS = 4000
 """How much of a message is read."""

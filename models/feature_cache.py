@@ -8,7 +8,7 @@ from unsnarl.models.arrays import Array, Ints
 from unsnarl.window import Entry
 
 
-class Rows:
+class FeatureCache:
     """Named columns with a row for each entry. Row 0 is all zeros, and pads short windows."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from unsnarl.models.text import HAN, has_chinese
+from unsnarl.text import HAN, has_chinese
 from unsnarl.window import Member
 
 _WORD = re.compile(f"[^\\s,:;!?()<>\"'/=*，：；、。！？（）{HAN}]+")

@@ -33,7 +33,7 @@ def summary_of(points: Sequence[Point]) -> Summary:
     return Summary(text="\n".join(point.line for point in points), sources=tuple(sources))
 
 
-class Story(NamedTuple):
+class ThreadSummary(NamedTuple):
     """A thread's record, with the messages and the points that it was made from."""
 
     record: ThreadRecord
@@ -51,7 +51,7 @@ class Digest:
     """What someone who missed these messages should read."""
 
     group: str
-    stories: Sequence[Story]
+    stories: Sequence[ThreadSummary]
     """The threads that matter, the weightiest first."""
     message_count: int
     thread_count: int

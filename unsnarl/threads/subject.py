@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice, pairwise
 
-from unsnarl.models.summary.glossary import GAP, Glossary, is_filler
-from unsnarl.models.summary.passages import Clause, Passage, best_run, shorten, terms_of, width
-from unsnarl.models.summary.phrasing import gist
-from unsnarl.models.text import has_chinese, normalise
+from unsnarl.text import has_chinese, normalise
+from unsnarl.threads.glossary import GAP, Glossary, is_filler
+from unsnarl.threads.passages import Clause, Passage, best_run, shorten, terms_of, width
+from unsnarl.threads.phrasing import gist
 
 MAX_KEYWORDS = 5
 TITLE_WIDTH = 76

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from unsnarl.files import File
-from unsnarl.models.arrays import Array
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 _LETTERS = f"[^\\W{HAN}]+"
@@ -20,12 +19,6 @@ _HAS_HAN = re.compile(f"[{HAN}]").search
 def has_chinese(text: str) -> bool:
     """Whether the text holds a Chinese character."""
     return _HAS_HAN(text) is not None
-
-
-def are_chinese(code_points: Array) -> Array:
-    """Which of these are Chinese characters."""
-    found: Array = (code_points >= ord(HAN[0])) & (code_points <= ord(HAN[-1]))
-    return found
 
 
 def normalise(text: str) -> str:

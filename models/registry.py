@@ -13,7 +13,7 @@ from unsnarl.settings import Settings
 SHIPPED = Path(__file__).parent / "weights"
 
 
-class Library:
+class ModelRegistry:
     """A model named `reply` is sought in the user's folder, then among the profile's, then among `fast`'s."""
 
     def __init__(self, settings: Settings | None = None) -> None:

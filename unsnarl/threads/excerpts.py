@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from unsnarl.models.summary.passages import Passage, best_run, shorten, terms_of, width
-from unsnarl.models.summary.phrasing import details, without_pleasantries
+from unsnarl.threads.passages import Passage, best_run, shorten, terms_of, width
+from unsnarl.threads.phrasing import details, without_pleasantries
 
 _CORE_WIDTH = 140
 _FINISHED_BYTES = 230

@@ -1,1 +1,0 @@
-"""Keywords, titles and excerpts of a conversation; and the optional LLM that words them."""
