@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint soak kafka
+.PHONY: demo quick test lint soak kafka
 
 demo: .venv/has-product  ## Show the bundled sample chat as threads
 	@$(BIN)/unsnarl threads unsnarl/sample.jsonl
 
 test: .venv/has-everything  ## Run the tests; one whose server is missing skips and says why
 	$(BIN)/python -m pytest
+
+quick: .venv/has-everything  ## Run the tests that need no server and no training, in about a minute
+	$(BIN)/python -m pytest -q -m "not server and not training and not slow"
 
 lint: .venv/has-everything  ## Check style, types and the direction of imports
 	$(BIN)/ruff check
@@ -19,17 +22,21 @@ lint: .venv/has-everything  ## Check style, types and the direction of imports
 soak: .venv/has-everything  ## Run the fault tests at length
 	UNSNARL_SOAK=1 $(BIN)/python -m pytest tests/streams/test_faults.py
 
-kafka: .venv/has-product  ## Run a one-node Apache Kafka on 127.0.0.1:9092; needs Java 17 and Maven
+kafka: .venv/has-kafka  ## Run a one-node Apache Kafka on 127.0.0.1:9092; needs Java 17 and Maven
 	$(BIN)/python -m deploy.local_kafka
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-product: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing into .venv; the first time takes a few minutes." >&2
-	@$(INSTALL) '.[kafka,irc,torch]' >&2
+	@echo "Installing into .venv." >&2
+	@$(INSTALL) . >&2
 	@touch $@
+
+.venv/has-kafka: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[kafka]'
+	@touch $@ .venv/has-product
 
 .venv/has-everything: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[kafka,torch,discord,irc,matrix,qq,slack,telegram,dev]'
-	@touch $@ .venv/has-product
+	@touch $@ .venv/has-product .venv/has-kafka

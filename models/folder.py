@@ -15,7 +15,8 @@ from safetensors.numpy import load_file
 from unsnarl.errors import ModelError
 from unsnarl.models.arrays import Array
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+OLDEST_FORMAT = 2
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
 
 
@@ -29,6 +30,8 @@ class ModelConfig(msgspec.Struct, frozen=True, kw_only=True):
     encoder_width: int = 128
     graphs: dict[str, list[str]] = {}
     """For each exported part, the weights that its graph reads."""
+    features: dict[str, list[str]] = {}
+    """For each feature set, the columns that the network reads, in order. Format 2 lists none."""
 
 
 C = TypeVar("C", bound=ModelConfig)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from unsnarl.annotator import Annotator, Arrival, Probe
@@ -123,22 +124,27 @@ class Engine:
         return linked, window[0].answer
 
     def _change(self, group: Group, record: Message) -> Event:
-        self._annotator.refresh(self._intake.change(group, record))
-        answer = group.answers.get(record.id) if record.kind != "forget" else None
+        group.n_changes += 1
+        annotation = group.answers.get(record.id) if record.kind != "forget" else None
         given = {name: getattr(record, name) for name in REQUIRED_FIELDS[record.kind]}
-        if answer and answer.removed and record.kind == "edit":
+        if annotation and annotation.removed and record.kind == "edit":
             given["text"] = ""
+        if record.kind == "correct":
+            given |= {"status": record.status or None, "title": record.title or None}
+            if record.parent is not UNSET:
+                given |= {"parent": record.parent, "parent_source": "correction", "confidence": 1.0}
         # The count tells a change from an equal one; the latest message does so after a group has expired.
         latest = next(reversed(group.answers), "")
-        return Event(
+        change = Event(
             event_id=_event_id(
                 group.name, record.kind, record.id or record.sender, str(group.n_changes), latest
             ),
             kind=record.kind,
             time=record.time or group.last_time,
-            thread=answer.thread if answer else None,
             **given,
         )
+        self._annotator.refresh(self._intake.change(group, change))
+        return replace(change, thread=annotation.thread) if annotation else change
 
     def _finish(self, batch: _Batch) -> list[Event]:
         if batch.arrivals:

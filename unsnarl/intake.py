@@ -7,9 +7,11 @@ from copy import copy
 
 from msgspec.structs import replace
 
+from unsnarl.changes import apply_change
 from unsnarl.names import NameIndex
-from unsnarl.schema import Message
+from unsnarl.schema import Event, Message
 from unsnarl.window import KEPT_CHARS, MAX_ANSWERS, MAX_MEMBERS, Annotation, Entry, Group, Member, remember
+from unsnarl.window_changes import WindowStore
 
 _RENAME = re.compile(r"\bnow known as (\S+)")
 _JOIN = re.compile(r"\bjoin|加入", re.IGNORECASE)
@@ -62,30 +64,13 @@ class Intake:
             member.just_joined = True
         return answer
 
-    def change(self, group: Group, record: Message) -> list[Entry]:
-        """Apply an edit, a deletion or a forgetting. Returns the entries whose text it changed."""
-        group.n_changes += 1
-        if record.kind == "forget":
-            answers = [answer for answer in group.answers.values() if answer.sender == record.sender]
-            entries = [entry for entry in group.entries if entry.message.sender == record.sender]
-            if group.members.pop(record.sender, None):
-                group.names = None
-        else:
-            answers = [group.answers[record.id]] if record.id in group.answers else []
-            entries = [e for e in group.entries if e.message.id == record.id and not e.answer.removed]
-        for entry in entries:
-            if record.kind == "edit":
-                entry.message = replace(entry.message, text=record.text[:KEPT_CHARS])
-            else:
-                entry.message = replace(entry.message, text="", mentions=())
-            if record.kind == "forget":
-                entry.message = replace(entry.message, sender="", sender_name=None)
-                entry.author.name = entry.answer.sender = ""
+    def change(self, group: Group, change: Event) -> list[Entry]:
+        """Apply an edit, a deletion, a forgetting or a correction. Returns the entries whose text it changed."""
+        store = WindowStore(group)
+        apply_change(store, change)
+        for entry in store.rewritten:
             self._read(group, entry)
-        for answer in answers:
-            answer.removed = answer.removed or record.kind != "edit"
-            answer.sender = "" if record.kind == "forget" else answer.sender
-        return entries
+        return store.rewritten
 
     def _note(self, group: Group, message: Message) -> Annotation:
         group.last_time = message.time or group.last_time

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, tzinfo
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -12,11 +12,14 @@ FORMAT_VERSION = 1
 MAX_TEXT_BYTES = 64 * 1024
 MAX_NAME_CHARS = 512
 MAX_MENTIONS = 1000
+MAX_TITLE_CHARS = 200
 MAX_RECORD_BYTES = 1024 * 1024
 
-Kind = Literal["message", "notice", "edit", "delete", "forget"]
+Kind = Literal["message", "notice", "edit", "delete", "forget", "correct"]
 Act = Literal["question", "answer", "thanks", "greeting", "statement"]
 Status = Literal["unanswered", "answered", "resolved", "chat"]
+QuestionStatus = Literal["unanswered", "answered", "resolved"]
+ParentSource = Literal["native", "model", "correction"]
 
 REQUIRED_FIELDS: dict[Kind, tuple[str, ...]] = {
     "message": ("group", "id", "sender", "text"),
@@ -24,6 +27,7 @@ REQUIRED_FIELDS: dict[Kind, tuple[str, ...]] = {
     "edit": ("group", "id", "text"),
     "delete": ("group", "id"),
     "forget": ("group", "sender"),
+    "correct": ("group", "id"),
 }
 
 
@@ -41,6 +45,10 @@ class Message(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     mentions: tuple[str, ...] = ()
     bot: bool = False
     kind: Kind = "message"
+    parent: str | msgspec.UnsetType | None = msgspec.UNSET
+    """Of a correction: the message's true parent, or None if it starts a thread."""
+    status: Status | msgspec.UnsetType = msgspec.UNSET
+    title: str | msgspec.UnsetType = msgspec.UNSET
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True):
@@ -60,7 +68,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     mentions: tuple[str, ...] = ()
     bot: bool = False
     parent: str | None = None
-    parent_source: Literal["native", "model"] | None = None
+    parent_source: ParentSource | None = None
     confidence: float | None = None
     thread: str | None = None
     topic_shift: bool | None = None
@@ -68,6 +76,11 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     topic: str | None = None
     act: Act | None = None
     labels: dict[str, str] = {}
+    relayed: str | None = None
+    """Where `sender` is a bridge, the name of the person whose words these are."""
+    status: Status | None = None
+    """With `title`, a person's word: on a correction, and on its message after `fold`."""
+    title: str | None = None
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -75,6 +88,14 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
     text: str
     sources: tuple[str, ...]
+
+
+class Question(msgspec.Struct, frozen=True, kw_only=True):
+    """The message that asks, and the one that answers it if that is known with confidence."""
+
+    id: str
+    status: QuestionStatus
+    answer: str | None = None
 
 
 class ThreadRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -93,6 +114,7 @@ class ThreadRecord(msgspec.Struct, frozen=True, kw_only=True):
     message_count: int
     first_time: datetime | None
     last_time: datetime | None
+    questions: tuple[Question, ...] = ()
 
 
 _Id = str | int | float
@@ -112,6 +134,10 @@ class WireMessage(msgspec.Struct, gc=False):
     mentions: list[_Id] | None = None
     bot: bool | None = None
     kind: Kind | None = None
+    # Only a correction has these. On other kinds they are unknown fields, which may hold anything.
+    parent: Any = msgspec.UNSET
+    status: Any = None
+    title: Any = None
 
 
 _decode_wire = msgspec.json.Decoder(WireMessage).decode
@@ -156,6 +182,8 @@ def _checked(wire: WireMessage, tz: tzinfo | None) -> Message:
         if value is None or (value == "" and field != "text"):
             state = "missing" if value is None else "empty"
             raise InputError(f"`{field}` is {state}; kind {kind} needs {', '.join(REQUIRED_FIELDS[kind])}")
+    if kind == "correct":
+        return _correction(wire, tz)
     text = wire.text or ""
     if (size := len(text.encode())) > MAX_TEXT_BYTES:
         raise InputError(f"`text` has {size:,} bytes; the limit is 64 KB ({MAX_TEXT_BYTES:,} bytes)")
@@ -174,6 +202,29 @@ def _checked(wire: WireMessage, tz: tzinfo | None) -> Message:
         mentions=tuple([_name(mention, "mentions") for mention in mentions]),
         bot=bool(wire.bot),
         kind=kind,
+    )
+
+
+def _correction(wire: WireMessage, tz: tzinfo | None) -> Message:
+    given: dict[str, Any] = {}
+    if wire.parent is not msgspec.UNSET:
+        if isinstance(wire.parent, bool) or not isinstance(wire.parent, _Id | None):
+            raise InputError("`parent` is not an id or null")
+        given["parent"] = _name(wire.parent, "parent") or None
+    if wire.status is not None:
+        if wire.status not in get_args(Status):
+            raise InputError(f"`status` is not one of {', '.join(get_args(Status))}")
+        given["status"] = wire.status
+    if wire.title is not None:
+        title = " ".join(wire.title.split()) if isinstance(wire.title, str) else ""
+        if not 0 < len(title) <= MAX_TITLE_CHARS:
+            raise InputError(f"`title` is not a text of 1 to {MAX_TITLE_CHARS} characters")
+        given["title"] = title
+    if not given:
+        raise InputError("kind correct needs at least one of parent, status, title")
+    group, message_id = _name(wire.group, "group"), _name(wire.id, "id")
+    return Message(
+        kind="correct", group=group, id=message_id, time=wire.time and in_zone(wire.time, tz), **given
     )
 
 

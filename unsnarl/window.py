@@ -6,12 +6,12 @@ state. The models' vectors are made again from the entries' texts.
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from unsnarl.errors import StateError
-from unsnarl.schema import Act, Message
+from unsnarl.schema import Act, Message, ParentSource
 
 STATE_VERSION = 1
 MAX_ANSWERS = 3000
@@ -30,7 +30,7 @@ class Annotation(msgspec.Struct, array_like=True, gc=False):
     time: datetime | None
     thread: str
     parent: str | None = None
-    parent_source: Literal["native", "model"] | None = None
+    parent_source: ParentSource | None = None
     confidence: float | None = None
     topic_shift: bool | None = None
     topic_score: float | None = None

@@ -8,7 +8,9 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from unsnarl.schema import Event
+from unsnarl.bridges import unwrap
+from unsnarl.changes import apply_change
+from unsnarl.schema import Event, Status
 
 # A bot's prefix and a word, as in /summary@bot or !help; but not a path such as /etc/fstab.
 _COMMAND = re.compile(r"\s*[/!！][^\W\d_][\w-]*(?:@\w+)?(?:\s|$)").match
@@ -17,27 +19,79 @@ _MIN_PROMPTS = 4
 
 
 def fold(events: Iterable[Event]) -> list[Event]:
-    """The messages in order of arrival: repeats dropped, edits applied, deleted and forgotten ones gone."""
-    messages: list[Event | None] = []
-    places: dict[str, dict[str | None, int]] = {}
-    by_sender: dict[tuple[str, str | None], list[int]] = {}
+    """The messages as they now stand, in order of arrival.
+
+    Repeats are dropped, edits and corrections applied, deleted and forgotten messages gone, and a bridge's
+    messages given to the people whom it relays.
+    """
+    messages: list[Event] = []
+    stores: dict[str, _ListStore] = {}
     applied: set[str] = set()
     for event in events:
-        known = places.setdefault(event.group, {})
+        store = stores.get(event.group) or stores.setdefault(event.group, _ListStore(messages))
         if event.kind == "message":
-            if (place := known.setdefault(event.id, len(messages))) == len(messages):
-                by_sender.setdefault((event.group, event.sender), []).append(place)
-                messages.append(event)
+            store.add(event)
         elif event.kind != "notice" and event.event_id not in applied:
             applied.add(event.event_id)
-            if event.kind == "forget":
-                for place in by_sender.pop((event.group, event.sender), ()):
-                    messages[place] = None
-            elif event.id in known and (message := messages[known[event.id]]):
-                messages[known[event.id]] = (
-                    replace(message, text=event.text) if event.kind == "edit" else None
-                )
-    return [message for message in messages if message]
+            apply_change(store, event)
+    return [unwrap(message) for message in messages if message.text is not None]
+
+
+class _ListStore:
+    """One group's share of a list of messages, for `apply_change`. An erased message has no text."""
+
+    def __init__(self, messages: list[Event]) -> None:
+        self._messages = messages
+        self._places: dict[str | None, int] = {}
+        self._by_sender: dict[str | None, list[str]] = {}
+        self._by_thread: dict[str | None, set[str]] = {}
+
+    def add(self, message: Event) -> None:
+        if message.id not in self._places:
+            self._places[message.id] = len(self._messages)
+            self._by_sender.setdefault(message.sender, []).append(message.id or "")
+            self._by_thread.setdefault(message.thread, set()).add(message.id or "")
+            self._messages.append(message)
+
+    def is_live(self, message_id: str) -> bool:
+        return message_id in self._places and self._get(message_id).text is not None
+
+    def ids_of(self, sender: str) -> list[str]:
+        return self._by_sender.get(sender, [])
+
+    def thread_of(self, message_id: str) -> str | None:
+        return self._get(message_id).thread if message_id in self._places else None
+
+    def parents_in(self, thread: str) -> dict[str, str | None]:
+        return {message_id: self._get(message_id).parent for message_id in self._by_thread.get(thread, ())}
+
+    def set_text(self, message_id: str, text: str) -> None:
+        self._set(message_id, text=text)
+
+    def erase(self, message_id: str) -> None:
+        self._set(message_id, text=None)
+
+    def drop_sender(self, sender: str) -> None:
+        self._by_sender.pop(sender, None)
+
+    def relink(self, message_id: str, parent: str | None, thread: str, moved: Sequence[str]) -> None:
+        if message_id in self._places:
+            self._set(message_id, parent=parent, parent_source="correction", confidence=1.0)
+        for member in moved:
+            if member in self._places:
+                self._by_thread[self._get(member).thread].discard(member)
+                self._by_thread.setdefault(thread, set()).add(member)
+                self._set(member, thread=thread)
+
+    def set_status_and_title(self, message_id: str, status: Status | None, title: str | None) -> None:
+        message = self._get(message_id)
+        self._set(message_id, status=status or message.status, title=title or message.title)
+
+    def _get(self, message_id: str) -> Event:
+        return self._messages[self._places[message_id]]
+
+    def _set(self, message_id: str, **fields: object) -> None:
+        self._messages[self._places[message_id]] = replace(self._get(message_id), **fields)
 
 
 def by_group(events: Iterable[Event]) -> dict[str, list[Event]]:

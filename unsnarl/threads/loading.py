@@ -12,7 +12,7 @@ import msgspec
 from unsnarl.engine import BATCH_SIZE, Engine
 from unsnarl.exports import Source
 from unsnarl.progress import track
-from unsnarl.schema import Act, Event, Message
+from unsnarl.schema import Act, Event, Message, ParentSource, Status
 from unsnarl.threads.history import fold
 from unsnarl.threads.narrator import Narrator
 from unsnarl.threads.passages import width
@@ -42,6 +42,12 @@ class _LightEvent(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     thread: str | None
     topic: str | None
     act: Act | None
+    parent_source: ParentSource | None
+    confidence: float | None
+    mentions: tuple[str, ...]
+    relayed: str | None
+    status: Status | None = None
+    title: str | None = None
 
 
 def annotated(source: Source, engine: Engine) -> list[Event]:
@@ -117,5 +123,9 @@ def _light(event: Event) -> Event:
         thread=event.thread,
         topic=event.topic and intern(event.topic),
         act=event.act,
+        parent_source=event.parent_source,
+        confidence=event.confidence,
+        mentions=event.mentions,
+        relayed=event.relayed,
     )
     return cast(Event, light)

@@ -1,0 +1,64 @@
+"""The engine's state of one group, as the store that `changes.apply_change` works on."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from unsnarl.schema import Status
+from unsnarl.window import KEPT_CHARS, Entry, Group
+
+
+class WindowStore:
+    """Texts exist only in the window; links, in the annotations that outlive it."""
+
+    def __init__(self, group: Group) -> None:
+        self._group = group
+        self._annotations = group.answers
+        self.rewritten: list[Entry] = []
+        """The entries whose text has changed."""
+
+    def is_live(self, message_id: str) -> bool:
+        return message_id in self._annotations and not self._annotations[message_id].removed
+
+    def ids_of(self, sender: str) -> list[str]:
+        return [message_id for message_id, known in self._annotations.items() if known.sender == sender]
+
+    def thread_of(self, message_id: str) -> str | None:
+        return self._annotations[message_id].thread if message_id in self._annotations else None
+
+    def parents_in(self, thread: str) -> dict[str, str | None]:
+        return {key: known.parent for key, known in self._annotations.items() if known.thread == thread}
+
+    def set_text(self, message_id: str, text: str) -> None:
+        if entry := self._group.find(message_id):
+            entry.message = replace(entry.message, text=text[:KEPT_CHARS])
+            self.rewritten.append(entry)
+
+    def erase(self, message_id: str) -> None:
+        self._annotations[message_id].removed = True
+        if entry := self._group.find(message_id):
+            entry.message = replace(entry.message, text="", mentions=())
+            self.rewritten.append(entry)
+
+    def drop_sender(self, sender: str) -> None:
+        group = self._group
+        for known in self._annotations.values():
+            if known.sender == sender:
+                known.sender = ""
+        for entry in group.entries:
+            if entry.message.sender == sender:
+                entry.message = replace(entry.message, sender="", sender_name=None, text="", mentions=())
+                entry.author.name = entry.answer.sender = ""
+                if not any(entry is other for other in self.rewritten):
+                    self.rewritten.append(entry)
+        if group.members.pop(sender, None):
+            group.names = None
+
+    def relink(self, message_id: str, parent: str | None, thread: str, moved: Sequence[str]) -> None:
+        if known := self._annotations.get(message_id):
+            known.parent, known.parent_source, known.confidence = parent, "correction", 1.0
+        for known in filter(None, map(self._annotations.get, moved)):
+            known.thread = thread
+
+    def set_status_and_title(self, message_id: str, status: Status | None, title: str | None) -> None:
+        """These concern thread records alone."""
