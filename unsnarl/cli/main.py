@@ -22,7 +22,7 @@ _COMMANDS = {
     "bot": "bot",
     "train": "train",
     "evaluate": "train",
-    "adapt": "train",
+    "adapt": "adapt",
 }
 
 

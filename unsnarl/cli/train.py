@@ -1,37 +1,33 @@
-"""`unsnarl train`, `evaluate` and `adapt`."""
+"""`unsnarl train` and `evaluate`."""
 
 import json
 import logging
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from unsnarl.cli.options import option, with_settings
-from unsnarl.cli.source import with_source
 from unsnarl.errors import needs_extra
 from unsnarl.settings import Settings
-
-if TYPE_CHECKING:
-    from unsnarl.exports import Source
 
 _model = click.argument("model", type=click.Choice(("reply", "topic", "segment", "classify", "tags")))
 _data = click.argument("data", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 _folder = click.Path(file_okay=False, writable=True, path_type=Path)
-_output = click.option(
+output_option = click.option(
     "-o", "--output", required=True, type=_folder, help="The folder to write, for --models."
 )
 _name = click.option("--name", help="A classifier's key in `labels`.  [default: the data's name]")
-_seed = click.option("--seed", type=click.IntRange(0), default=0, help="For the random numbers.")
+seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="For the random numbers.")
 
 
 @click.command()
 @_model
 @_data
-@_output
+@output_option
 @_name
-@_seed
+@seed_option
 @click.option("--epochs", type=click.IntRange(1), help="Passes over the data.  [default: by model and data]")
 @click.option("--encoder", "encoder_name", help="A transformers encoder, as NAME[@REVISION] or a folder.")
 @click.option("--without", multiple=True, help="Leave a part out of the network, for an ablation.")
@@ -90,23 +86,3 @@ def evaluate(
         else:
             shown = (f"{metric} {value:.{3 if value < 1 else 1}f}" for metric, value in figures.items())
             click.echo(f"{set_name}: {', '.join(shown)}")
-
-
-@click.command()
-@_output
-@_seed
-@with_settings
-@with_source
-def adapt(source: "Source", output: Path, seed: int, settings: Settings) -> None:
-    """Fine-tune the reply model on the native replies of FILE, and keep it if it is better."""
-    with needs_extra("torch"):
-        from unsnarl.models.registry import ModelRegistry
-        from unsnarl.models.reply.adapting import adapt as adapt_model
-    outcome = adapt_model(source, source.name, ModelRegistry(settings), output, seed)
-    click.echo(
-        f"Learned from {outcome.n_learned:,} native replies; held out the latest {outcome.n_held_out:,}."
-    )
-    click.echo(f"Accuracy on those: {outcome.before:.1f}% before, {outcome.after:.1f}% after.")
-    click.echo(
-        f"Saved; use it with --models {output}" if outcome.kept else "No better, so nothing was saved."
-    )
