@@ -28,10 +28,10 @@ from unsnarl.plugin.adapters.quoting import html_line
 from unsnarl.plugin.options import DAY, BotOptions
 from unsnarl.plugin.service import serve
 from unsnarl.plugin.store.database import open_store
-from unsnarl.plugin.store.exchange import Exchange
-from unsnarl.plugin.store.history import History, Stretch
-from unsnarl.plugin.store.journal import Journal
+from unsnarl.plugin.store.outbox import Outbox
+from unsnarl.plugin.store.reader import ChatReader, MessageRange
 from unsnarl.plugin.store.rows import as_message
+from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.schema import Event, Message, ThreadRecord
 from unsnarl.settings import Settings
 from unsnarl.threads import Narrator
@@ -75,19 +75,19 @@ def fill(path: Path, size: int, events: Sequence[Event], records: Sequence[Threa
     start = time.time() - 29 * DAY
     with open_store(path, Stopwatch.name) as connect:
         database = connect()
-        journal, exchange = Journal(database), Exchange(database)
-        chat = journal.register(GROUP, GROUP)
-        history = History(database, chat)
+        writer, outbox = MessageWriter(database), Outbox(database)
+        chat = writer.register(GROUP, GROUP)
+        history = ChatReader(database, chat)
         for copy, done in enumerate(range(0, size, len(events))):
             copies = [_copy(event, copy) for event in events[: size - done]]
             with database.transaction():
                 for place, event in enumerate(copies, done):
-                    journal.add(chat, as_message(event), start + 29 * DAY * place / size)
-                    exchange.annotate([event])
+                    writer.add(chat, as_message(event), start + 29 * DAY * place / size)
+                    outbox.annotate([event])
                 database.execute("DELETE FROM outbox")
                 copied = (replace(record, thread=f"{copy}.{record.thread}") for record in records)
                 history.review(history.stale_threads(len(copies)), copied)
-        assert history.extent(Stretch())[0] == size, "FILE has repeated ids"
+        assert history.extent(MessageRange())[0] == size, "FILE has repeated ids"
 
 
 def _into_one_group(message: Message) -> Message:

@@ -11,8 +11,8 @@ from unsnarl.plugin.commands import ME, Command, parse_command
 from unsnarl.plugin.options import BotOptions
 from unsnarl.plugin.responder import Request, Responder
 from unsnarl.plugin.store.database import Database
-from unsnarl.plugin.store.history import History
-from unsnarl.plugin.store.journal import Journal
+from unsnarl.plugin.store.reader import ChatReader
+from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.schema import MAX_MENTIONS, MAX_NAME_CHARS, MAX_TEXT_BYTES, Message
 
 _STALE_COMMAND = 300
@@ -25,14 +25,14 @@ class Bot:
     def __init__(
         self,
         database: Database,
-        journal: Journal,
+        writer: MessageWriter,
         backend: Backend,
         responder: Responder,
         options: BotOptions,
         clock: Callable[[], float],
     ) -> None:
         self._db = database
-        self._journal = journal
+        self._writer = writer
         self._backend = backend
         self._responder = responder
         self._allowed = frozenset(options.chats)
@@ -49,10 +49,10 @@ class Bot:
             request = command and Request(command, message, None)
         elif not self._allowed or not self._allowed.isdisjoint((message.group, community)):
             with self._db.transaction():
-                chat = self._journal.register(message.group, community)
+                chat = self._writer.register(message.group, community)
                 if command is None:
                     self._record(chat, message, incoming, time)
-                elif self._journal.is_new(chat, message.id, time) and not message.bot:
+                elif self._writer.is_new(chat, message.id, time) and not message.bot:
                     request = Request(command, message, chat, self._obey(command, chat, message.sender, now))
             self._backend.wake()
         if request and not message.bot and now - time < _STALE_COMMAND:
@@ -62,12 +62,12 @@ class Bot:
 
     def erase(self, chat: str) -> None:
         if (key := self._db.chat(chat)) is not None:
-            self._journal.erase(key, self._clock())
+            self._writer.erase(key, self._clock())
             self._backend.wake()
 
     def member(self, chat: str, handle: str) -> str | None:
         key = self._db.chat(chat)
-        return None if key is None else History(self._db, key).member(handle)
+        return None if key is None else ChatReader(self._db, key).member(handle)
 
     def recall(self, key: str) -> str | None:
         return self._db.recall(f"adapter {key}")
@@ -83,20 +83,20 @@ class Bot:
 
     def _record(self, chat: int, message: Message, incoming: Incoming, time: float) -> None:
         if message.kind == "message":
-            self._journal.add(chat, message, time, incoming.handle)
+            self._writer.add(chat, message, time, incoming.handle)
         elif message.kind == "edit":
-            self._journal.edit(chat, message, incoming.revision, time)
+            self._writer.edit(chat, message, incoming.revision, time)
         elif message.kind == "delete":
-            self._journal.delete(chat, message.id, time)
+            self._writer.delete(chat, message.id, time)
 
     def _obey(self, command: Command, chat: int, sender: str, now: float) -> int:
         """Carry out a wish for privacy at once, however late or often it comes. Counts what it removes."""
         if command.name == "optout":
-            return self._journal.opt_out(chat, sender, now)
+            return self._writer.opt_out(chat, sender, now)
         if command.name == "forget" and command.argument.lower() in ME:
-            return self._journal.forget(chat, sender, now)
+            return self._writer.forget(chat, sender, now)
         if command.name == "optin":
-            self._journal.opt_in(chat, sender)
+            self._writer.opt_in(chat, sender)
         return 0
 
 

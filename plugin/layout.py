@@ -9,10 +9,10 @@ from unsnarl.terminal import printable
 
 Block = list[Line]
 """Lines that belong together, such as a thread's title and points."""
-Answer = list[Block]
+Response = list[Block]
 
 
-def split(answer: Answer, adapter: Adapter) -> list[list[Line]]:
+def split(answer: Response, adapter: Adapter) -> list[list[Line]]:
     """Fill as few messages as the platform's measure allows, taken after escaping.
 
     Where a message has only one line, each block starts a message of its own.

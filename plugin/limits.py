@@ -1,4 +1,4 @@
-"""Allowances that refill with time: for what the bot sends, and for what people ask of it."""
+"""Rate limits: for what the bot sends, and for what people ask of it."""
 
 import asyncio
 import math
@@ -11,7 +11,7 @@ _SWEEP_AT = 10_000
 _FIRST_PAUSE = 0.5
 
 
-class Allowance:
+class TokenBucket:
     """For each key, `burst` uses at once and then one every `interval` seconds."""
 
     def __init__(self, burst: int, interval: float) -> None:
@@ -33,18 +33,18 @@ class Cooldown:
     """Lets a person try a few different commands at once, but nobody flood a chat through the bot."""
 
     def __init__(self, seconds: float) -> None:
-        self._repeats = Allowance(1, seconds)
-        self._people = Allowance(_PERSON_BURST, seconds)
-        self._chats = Allowance(_CHAT_BURST, seconds / 2)
-        self._warnings = Allowance(1, seconds)
+        self._repeats = TokenBucket(1, seconds)
+        self._people = TokenBucket(_PERSON_BURST, seconds)
+        self._chats = TokenBucket(_CHAT_BURST, seconds / 2)
+        self._warnings = TokenBucket(1, seconds)
 
     def admit(self, chat: str, sender: str, request: Hashable, now: float) -> float:
         """Count a request and return 0, or return the seconds that it came too early."""
-        allowances = {self._repeats: (chat, sender, request), self._people: (chat, sender), self._chats: chat}
-        wait = max(allowance.wait(key, now) for allowance, key in allowances.items())
+        buckets = {self._repeats: (chat, sender, request), self._people: (chat, sender), self._chats: chat}
+        wait = max(bucket.wait(key, now) for bucket, key in buckets.items())
         if not wait:
-            for allowance, key in allowances.items():
-                allowance.spend(key, now)
+            for bucket, key in buckets.items():
+                bucket.spend(key, now)
         return wait
 
     def may_warn(self, chat: str, now: float) -> bool:

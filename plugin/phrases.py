@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from unsnarl.plugin.adapters.base import Line
-from unsnarl.plugin.layout import Answer
+from unsnarl.plugin.layout import Response
 from unsnarl.threads.wording import Language
 
 _PHRASES: dict[str, tuple[str, str]] = {
@@ -111,7 +111,7 @@ _PHRASES: dict[str, tuple[str, str]] = {
 
 
 @dataclass(frozen=True)
-class Voice:
+class Phrasebook:
     """The bot's words for one chat."""
 
     language: Language
@@ -121,6 +121,6 @@ class Voice:
         text = _PHRASES[key][self.language == "zh"].format(p=self.prefix, **values)
         return [Line(line) for line in text.splitlines()]
 
-    def answer(self, key: str, **values: object) -> Answer:
+    def answer(self, key: str, **values: object) -> Response:
         """An answer that is only this phrase."""
         return [self.lines(key, **values)]

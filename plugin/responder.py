@@ -14,16 +14,16 @@ from unsnarl.errors import InputError
 from unsnarl.plugin.adapters.base import Adapter, Address
 from unsnarl.plugin.adapters.errors import PlatformError, RefusedError
 from unsnarl.plugin.commands import ME, OFF, Command, parse_time
-from unsnarl.plugin.desk import Desk
-from unsnarl.plugin.layout import Answer
+from unsnarl.plugin.executor import QueryExecutor
+from unsnarl.plugin.layout import Response
 from unsnarl.plugin.limits import Cooldown
 from unsnarl.plugin.options import BotOptions
-from unsnarl.plugin.outlet import Outlet
-from unsnarl.plugin.phrases import Voice
+from unsnarl.plugin.phrases import Phrasebook
+from unsnarl.plugin.sender import RateLimitedSender
 from unsnarl.plugin.store.database import Database
-from unsnarl.plugin.store.exchange import Exchange
-from unsnarl.plugin.store.history import History, Stretch
-from unsnarl.plugin.store.schedule import Appointment, Schedule
+from unsnarl.plugin.store.outbox import Outbox
+from unsnarl.plugin.store.reader import ChatReader, MessageRange
+from unsnarl.plugin.store.schedule import DigestSchedule, ScheduledDigest
 from unsnarl.schema import Message
 from unsnarl.threads.wording import language_of, say
 
@@ -52,65 +52,65 @@ class Responder:
     def __init__(
         self,
         database: Database,
-        schedule: Schedule,
+        schedule: DigestSchedule,
         adapter: Adapter,
-        desks: tuple[Desk, Desk],
+        executors: tuple[QueryExecutor, QueryExecutor],
         options: BotOptions,
         clock: Callable[[], float],
     ) -> None:
-        """The second desk writes the summaries, which may wait for an LLM."""
+        """The second executor writes the summaries, which may wait for an LLM."""
         self.prefix = adapter.prefix
         self._db = database
-        self._exchange = Exchange(database)
+        self._outbox = Outbox(database)
         self._schedule = schedule
         self._adapter = adapter
-        self._desk, self._summary_desk = desks
+        self._executor, self._summary_executor = executors
         self._options = options
         self._clock = clock
-        self._outlet = Outlet(adapter)
+        self._sender = RateLimitedSender(adapter)
         self._cooldown = Cooldown(options.cooldown)
 
     async def respond(self, request: Request) -> None:
         command, message, chat, _ = request
         here = Address(chat=message.group, thread_root=message.thread_root)
         to = Address(chat=message.group, person=message.sender) if command.private and chat else here
-        voice = self._voice(chat, command.chinese)
-        say = partial(self._outlet.say, key=message.id)
+        phrases = self._phrases(chat, command.chinese)
+        say = partial(self._sender.say, key=message.id)
         try:
             asked = hash((command, message.reply_to, message.thread_root))
             if wait := self._cooldown.admit(message.group, message.sender, asked, self._clock()):
                 if self._cooldown.may_warn(message.group, self._clock()):
-                    await say(here, voice.answer("too fast", seconds=math.ceil(wait)))
+                    await say(here, phrases.answer("too fast", seconds=math.ceil(wait)))
                 return
             try:
-                await say(to, await self._answer(request, voice))
+                await say(to, await self._answer(request, phrases))
             except RefusedError:
                 if to == here:
                     raise
-                await say(here, voice.answer("no private"))
+                await say(here, phrases.answer("no private"))
         except PlatformError as error:
             log.warning("could not answer in %s: %s", message.group, error)
         except Exception as error:
             log_failure(command.name, error)
             with suppress(PlatformError):
-                await say(here, voice.answer("failed"))
+                await say(here, phrases.answer("failed"))
 
-    async def send_digest(self, appointment: Appointment) -> None:
+    async def send_digest(self, appointment: ScheduledDigest) -> None:
         """Send what is left of a digest. While the platform or all its content is away, it stays due."""
         chat, _, since, due, sent = appointment
-        voice, group = self._voice(chat), History(self._db, chat).group
+        phrases, group = self._phrases(chat), ChatReader(self._db, chat).group
         try:
-            behind = await self._catch_up(chat, voice, due, DIGEST_CATCH_UP)
-            await self._desk.review(chat)
-            answer = await self._summary_desk.view(
-                *(chat, voice, self._schedule.zone(chat), due),
-                lambda views: views.summary(Stretch(since=since, until=due), "digest"),
+            behind = await self._catch_up(chat, phrases, due, DIGEST_CATCH_UP)
+            await self._executor.review(chat)
+            answer = await self._summary_executor.view(
+                *(chat, phrases, self._schedule.zone(chat), due),
+                lambda views: views.summary(MessageRange(since=since, until=due), "digest"),
             )
             if behind and not answer:
                 return
             progress = partial(self._schedule.note_progress, appointment)
             key = f"digest {due}"
-            await self._outlet.say(Address(chat=group), answer + behind, key, skip=sent, progress=progress)
+            await self._sender.say(Address(chat=group), answer + behind, key, skip=sent, progress=progress)
         except RefusedError as error:
             log.warning("could not send the digest to %s: %s", group, error)
         except PlatformError as error:
@@ -120,63 +120,72 @@ class Responder:
             log_failure("the digest", error)
         self._schedule.finish(appointment)
 
-    async def _answer(self, request: Request, voice: Voice) -> Answer:
+    async def _answer(self, request: Request, phrases: Phrasebook) -> Response:
         command, message, chat, removed = request
         if command.name == "help":
-            return voice.answer("help", days=self._options.retention_days)
+            return phrases.answer("help", days=self._options.retention_days)
         if chat is None:
-            return voice.answer("ask in the group")
+            return phrases.answer("ask in the group")
         match command.name:
             case "forget" if command.argument.lower() not in ME:
-                return voice.answer("forget whom")
+                return phrases.answer("forget whom")
             case "forget" | "optout":
-                return await self._confirm_removal(chat, voice, command, removed)
+                return await self._confirm_removal(chat, phrases, command, removed)
             case "optin":
-                return voice.answer("opted in")
+                return phrases.answer("opted in")
             case "digest":
-                return await self._arrange_digest(chat, voice, command.argument, message)
+                return await self._arrange_digest(chat, phrases, command.argument, message)
         now = self._clock()
-        behind = await self._catch_up(chat, voice, now, CATCH_UP)
+        behind = await self._catch_up(chat, phrases, now, CATCH_UP)
         if command.name != "search":
-            await self._desk.review(chat)
-        desk = self._summary_desk if command.name == "summary" else self._desk
+            await self._executor.review(chat)
+        executor = self._summary_executor if command.name == "summary" else self._executor
         zone = self._schedule.zone(chat)
-        return await desk.view(chat, voice, zone, now, lambda views: views.answer(command, message)) + behind
+        return (
+            await executor.view(chat, phrases, zone, now, lambda views: views.answer(command, message))
+            + behind
+        )
 
-    async def _confirm_removal(self, chat: int, voice: Voice, command: Command, removed: int) -> Answer:
-        await _until(lambda: not self._exchange.removing(chat), CATCH_UP)
-        await self._desk.scrub()
-        messages = say("messages", voice.language, count=removed)
-        answer = voice.answer("opted out" if command.name == "optout" else "forgotten", messages=messages)
-        return answer + (voice.answer("removal queued") if self._exchange.removing(chat) else [])
+    async def _confirm_removal(
+        self, chat: int, phrases: Phrasebook, command: Command, removed: int
+    ) -> Response:
+        await _until(lambda: not self._outbox.removing(chat), CATCH_UP)
+        await self._executor.scrub()
+        messages = say("messages", phrases.language, count=removed)
+        answer = phrases.answer("opted out" if command.name == "optout" else "forgotten", messages=messages)
+        return answer + (phrases.answer("removal queued") if self._outbox.removing(chat) else [])
 
-    async def _arrange_digest(self, chat: int, voice: Voice, argument: str, message: Message) -> Answer:
+    async def _arrange_digest(
+        self, chat: int, phrases: Phrasebook, argument: str, message: Message
+    ) -> Response:
         if argument and not await self._adapter.is_admin(message.group, message.sender):
-            return voice.answer("admins only")
+            return phrases.answer("admins only")
         if argument.lower() in OFF:
             self._schedule.cancel(chat)
         elif argument:
             try:
                 self._schedule.arrange(chat, *parse_time(argument), self._clock())
             except InputError:
-                return voice.answer("which time")
+                return phrases.answer("which time")
         if (appointment := self._schedule.appointment(chat)) is None:
-            return voice.answer("digest off")
+            return phrases.answer("digest off")
         zone = self._schedule.zone(chat) or datetime.fromtimestamp(appointment.due).astimezone().tzinfo
-        return voice.answer(
+        return phrases.answer(
             "digest on", time="{:02}:{:02}".format(*divmod(appointment.minute, 60)), zone=zone
         )
 
-    async def _catch_up(self, chat: int, voice: Voice, until: float, seconds: float) -> Answer:
+    async def _catch_up(self, chat: int, phrases: Phrasebook, until: float, seconds: float) -> Response:
         """Wait for the messages up to a time to be annotated. Returns a warning if some are not."""
-        await _until(lambda: not self._exchange.waiting(chat, until), seconds)
-        count = self._exchange.waiting(chat, until)
-        return voice.answer("behind", messages=say("messages", voice.language, count=count)) if count else []
+        await _until(lambda: not self._outbox.waiting(chat, until), seconds)
+        count = self._outbox.waiting(chat, until)
+        return (
+            phrases.answer("behind", messages=say("messages", phrases.language, count=count)) if count else []
+        )
 
-    def _voice(self, chat: int | None, asked_in_chinese: bool = False) -> Voice:
-        latest = History(self._db, chat).latest(_LANGUAGE_SAMPLE) if chat else []
+    def _phrases(self, chat: int | None, asked_in_chinese: bool = False) -> Phrasebook:
+        latest = ChatReader(self._db, chat).latest(_LANGUAGE_SAMPLE) if chat else []
         texts = [event.text for event in latest if not event.bot]
-        return Voice(language_of(texts) if texts else "zh" if asked_in_chinese else "en", self.prefix)
+        return Phrasebook(language_of(texts) if texts else "zh" if asked_in_chinese else "en", self.prefix)
 
 
 def log_failure(what: str, error: Exception) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from unsnarl.plugin.store.history import History, Stretch
+from unsnarl.plugin.store.reader import ChatReader, MessageRange
 from unsnarl.schema import Event
 from unsnarl.threads import Scope, parse_scope
 
@@ -23,7 +23,7 @@ class Chosen(Scope):
         return [event for event in events if event.id in self.ids]
 
 
-def resolve(words: str, mentions: Sequence[str], history: History, now: datetime) -> Stretch:
+def resolve(words: str, mentions: Sequence[str], history: ChatReader, now: datetime) -> MessageRange:
     """The stretch that words such as "100", "today" or "3h @ann" stand for. Raises `InputError`."""
     members = history.members() if mentions else {}
     # A name picked from the client's list tells two people of one name apart, and may come without an @.
@@ -32,7 +32,7 @@ def resolve(words: str, mentions: Sequence[str], history: History, now: datetime
             typed = re.compile(rf"@?{re.escape(name)}(?![\w:])")
             words = f" @{sender.removeprefix('@')} ".join(typed.split(words, maxsplit=1))
     scope = parse_scope(words, now)
-    stretch = Stretch(senders=_senders(scope.person, history) if scope.person else ())
+    stretch = MessageRange(senders=_senders(scope.person, history) if scope.person else ())
     if scope.since:
         stretch = stretch._replace(since=scope.since.timestamp())
     if scope.until:
@@ -41,7 +41,7 @@ def resolve(words: str, mentions: Sequence[str], history: History, now: datetime
     return history.last(stretch, count) if count else stretch
 
 
-def _senders(person: str, history: History) -> tuple[str, ...]:
+def _senders(person: str, history: ChatReader) -> tuple[str, ...]:
     if sender := history.member(person):
         return (sender,)
     members = [

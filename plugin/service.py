@@ -14,14 +14,14 @@ from unsnarl.plugin.adapters.base import Adapter
 from unsnarl.plugin.adapters.errors import TryAgainError
 from unsnarl.plugin.backends import Backend
 from unsnarl.plugin.bot import Bot
-from unsnarl.plugin.desk import Desk
+from unsnarl.plugin.executor import QueryExecutor
 from unsnarl.plugin.limits import Backoff
 from unsnarl.plugin.options import DAY, BotOptions
 from unsnarl.plugin.responder import Responder, log_failure
 from unsnarl.plugin.store.database import Database, open_store
-from unsnarl.plugin.store.exchange import Exchange
-from unsnarl.plugin.store.journal import Journal
-from unsnarl.plugin.store.schedule import Schedule
+from unsnarl.plugin.store.outbox import Outbox
+from unsnarl.plugin.store.schedule import DigestSchedule
+from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.settings import Settings
 from unsnarl.threads import Llm, Narrator
 
@@ -40,19 +40,19 @@ async def serve(adapter: Adapter, options: BotOptions, settings: Settings, clock
     async with AsyncExitStack() as stack:
         connect = stack.enter_context(open_store(path, adapter.name))
         database = connect()
-        journal, schedule = Journal(database), Schedule(database, settings.tz)
-        Exchange(database).requeue()
-        backend = _backend(database, journal, adapter, options, settings)
+        writer, schedule = MessageWriter(database), DigestSchedule(database, settings.tz)
+        Outbox(database).requeue()
+        backend = _backend(database, writer, adapter, options, settings)
 
-        def desk(llm: Llm | None) -> Desk:
+        def executor(llm: Llm | None) -> QueryExecutor:
             # A library's caches serve one thread.
             narrator = Narrator(ModelRegistry(settings), llm)
-            return stack.enter_context(closing(Desk(connect(), narrator, adapter)))
+            return stack.enter_context(closing(QueryExecutor(connect(), narrator, adapter)))
 
-        main_desk, llm = desk(None), Llm.from_environment()
-        desks = (main_desk, desk(llm) if llm else main_desk)
-        responder = Responder(database, schedule, adapter, desks, options, clock)
-        bot = Bot(database, journal, backend, responder, options, clock)
+        main_executor, llm = executor(None), Llm.from_environment()
+        executors = (main_executor, executor(llm) if llm else main_executor)
+        responder = Responder(database, schedule, adapter, executors, options, clock)
+        bot = Bot(database, writer, backend, responder, options, clock)
         stack.push_async_callback(bot.close)
         log.info("keeping %g days of history in %s", options.retention_days, path.resolve())
         tasks = [
@@ -61,9 +61,9 @@ async def serve(adapter: Adapter, options: BotOptions, settings: Settings, clock
                 _listen(adapter, bot),
                 backend.run(),
                 _send_digests(schedule, responder, clock),
-                _expire(journal, backend, options.retention_days * DAY, clock),
-                _scrub(database, main_desk),
-                _review(main_desk),
+                _expire(writer, backend, options.retention_days * DAY, clock),
+                _scrub(database, main_executor),
+                _review(main_executor),
             )
         ]
         try:
@@ -75,18 +75,18 @@ async def serve(adapter: Adapter, options: BotOptions, settings: Settings, clock
 
 
 def _backend(
-    database: Database, journal: Journal, adapter: Adapter, options: BotOptions, settings: Settings
+    database: Database, writer: MessageWriter, adapter: Adapter, options: BotOptions, settings: Settings
 ) -> Backend:
     if options.broker is None:
         from unsnarl.engine import Engine
         from unsnarl.plugin.backends.local import LocalBackend
 
-        return LocalBackend(Exchange(database), Engine(settings))
+        return LocalBackend(Outbox(database), Engine(settings))
     with needs_extra("kafka"):
         from unsnarl.plugin.backends.kafka import KafkaBackend
         from unsnarl.streams.client import Connection
     connection = Connection.from_environment(options.broker, options.prefix)
-    return KafkaBackend(database, journal, connection, adapter.name)
+    return KafkaBackend(database, writer, connection, adapter.name)
 
 
 async def _listen(adapter: Adapter, bot: Bot) -> None:
@@ -99,7 +99,7 @@ async def _listen(adapter: Adapter, bot: Bot) -> None:
             await backoff.pause(error.after)
 
 
-async def _send_digests(schedule: Schedule, responder: Responder, clock: Clock) -> None:
+async def _send_digests(schedule: DigestSchedule, responder: Responder, clock: Clock) -> None:
     sending: dict[int, asyncio.Task[None]] = {}
     # A digest that fell due while the bot was down should hold what the platform is about to replay.
     await asyncio.sleep(10 * TICK)
@@ -111,30 +111,30 @@ async def _send_digests(schedule: Schedule, responder: Responder, clock: Clock) 
                 sending[appointment.chat] = group.create_task(responder.send_digest(appointment))
 
 
-async def _expire(journal: Journal, backend: Backend, retention: float, clock: Clock) -> None:
+async def _expire(writer: MessageWriter, backend: Backend, retention: float, clock: Clock) -> None:
     while True:
         now = clock()
-        while journal.expire(now - retention):
+        while writer.expire(now - retention):
             backend.wake()
             await asyncio.sleep(0.01)
         while clock() < now + min(_EXPIRE_EVERY, retention / 10):
             await asyncio.sleep(TICK)
 
 
-async def _scrub(database: Database, desk: Desk) -> None:
+async def _scrub(database: Database, executor: QueryExecutor) -> None:
     while True:
         await asyncio.sleep(TICK)
         if database.needs_scrub:
             database.needs_scrub = False
-            if not await desk.scrub():
+            if not await executor.scrub():
                 database.needs_scrub = True
 
 
-async def _review(desk: Desk) -> None:
+async def _review(executor: QueryExecutor) -> None:
     """Work ahead of the commands."""
     while True:
         try:
-            await desk.review()
+            await executor.review()
         except Exception as error:
             log_failure("reviewing threads", error)
         await asyncio.sleep(_REVIEW_EVERY)

@@ -9,11 +9,11 @@ from functools import cached_property
 from unsnarl.errors import InputError
 from unsnarl.plugin.adapters.base import Adapter, Line
 from unsnarl.plugin.commands import Command
-from unsnarl.plugin.layout import Answer, Block
+from unsnarl.plugin.layout import Block, Response
 from unsnarl.plugin.options import DAY
-from unsnarl.plugin.phrases import Voice
+from unsnarl.plugin.phrases import Phrasebook
 from unsnarl.plugin.scopes import Chosen, resolve
-from unsnarl.plugin.store.history import History, Stretch, Thread
+from unsnarl.plugin.store.reader import ChatReader, MessageRange, StoredThread
 from unsnarl.plugin.store.rows import moment
 from unsnarl.schema import Event, Message
 from unsnarl.threads import Narrator, Scope, ThreadSummary, by_thread, open_question
@@ -35,14 +35,14 @@ _NUMBER_AND_PAGE = re.compile(r"(?:[#＃]?(\d{1,9})(?: (\d{1,4}))?)?")
 class Views:
     """One chat, as it is shown at one moment."""
 
-    history: History
+    history: ChatReader
     narrator: Narrator
     adapter: Adapter
-    voice: Voice
+    phrases: Phrasebook
     zone: tzinfo | None
     now: float
 
-    def answer(self, command: Command, message: Message) -> Answer:
+    def answer(self, command: Command, message: Message) -> Response:
         """Answer the command that came in `message`."""
         argument = command.argument
         match command.name:
@@ -58,20 +58,20 @@ class Views:
             case "search":
                 return self._search(argument)
             case "summary" if not argument and (missed := self.history.since_spoke(message.sender)):
-                return self.summary(missed, "missed") or self.voice.answer("nothing missed")
+                return self.summary(missed, "missed") or self.phrases.answer("nothing missed")
         now = datetime.fromtimestamp(self.now, self.zone).astimezone(self.zone)
         try:
             stretch = resolve(argument, message.mentions, self.history, now) if argument else None
         except InputError:
-            return self.voice.answer("which scope" if command.name == "summary" else "which period")
+            return self.phrases.answer("which scope" if command.name == "summary" else "which period")
         if command.name == "unanswered":
-            return self._unanswered(stretch or Stretch())
+            return self._unanswered(stretch or MessageRange())
         stretch = stretch or self._last_day()
         if command.name == "topics":
             return self._topics(stretch)
-        return self.summary(stretch, "summary") or self.voice.answer("nothing")
+        return self.summary(stretch, "summary") or self.phrases.answer("nothing")
 
-    def summary(self, stretch: Stretch, heading: str) -> Answer:
+    def summary(self, stretch: MessageRange, heading: str) -> Response:
         """The main threads of a stretch with their points. Empty if no person wrote anything in it."""
         count, first, last = extent = self.history.extent(stretch)
         if not count:
@@ -81,7 +81,7 @@ class Views:
         if not (digest := self.narrator.digest(events, Chosen(ids=inside), LISTED)):
             return []
         times = period(moment(first), moment(last), self.zone)
-        answer = self.voice.answer(heading, messages=self._say("messages", count), period=times)
+        answer = self.phrases.answer(heading, messages=self._say("messages", count), period=times)
         known = {thread.thread: thread for thread in threads}
         stories = [*digest.stories, *self._left_out(digest.stories, events, Chosen(ids=inside))]
         # Small talk has no keywords, and is shown only if there was nothing else.
@@ -101,27 +101,27 @@ class Views:
         digests = (self.narrator.digest(messages, scope) for messages in others[: LISTED - len(told)])
         return [story for digest in digests if digest for story in digest.stories]
 
-    def _last_day(self) -> Stretch:
+    def _last_day(self) -> MessageRange:
         """The day up to the latest message, so that a quiet chat has something to show too."""
         latest = [event.time.timestamp() for event in self.history.latest(1) if event.time]
-        return Stretch(since=max(latest, default=self.now) - DAY)
+        return MessageRange(since=max(latest, default=self.now) - DAY)
 
-    def _threads(self) -> Answer:
+    def _threads(self) -> Response:
         recent = self.history.recent_threads(4 * LISTED)
         # A lone remark is listed only if there is room.
         shown = sorted(recent, key=lambda one: one.size == 1 and one.status != "unanswered")[:LISTED]
         return self._listing("threads", self._headings(shown), "no threads")
 
-    def _thread(self, argument: str, replied: str | None) -> Answer:
+    def _thread(self, argument: str, replied: str | None) -> Response:
         match = _NUMBER_AND_PAGE.fullmatch(argument)
         if match and match[1]:
             thread = next(iter(self.history.threads([int(match[1])])), None)
         elif match and replied:
             thread = self.history.thread_of(replied)
         else:
-            return self.voice.answer("which thread")
+            return self.phrases.answer("which thread")
         if thread is None:
-            return self.voice.answer("no such thread")
+            return self.phrases.answer("no such thread")
         pages: list[list[Event]] = []
         room = 0
         for event in self.history.whole(thread):
@@ -134,10 +134,10 @@ class Views:
         answer = [self._headings([thread]), lines]
         if page < len(pages):
             place = {"page": page, "pages": len(pages), "number": thread.number, "next": page + 1}
-            answer += self.voice.answer("next page", **place)
+            answer += self.phrases.answer("next page", **place)
         return answer
 
-    def _unanswered(self, stretch: Stretch) -> Answer:
+    def _unanswered(self, stretch: MessageRange) -> Response:
         threads = self.history.unanswered(stretch, LISTED)
         read = by_thread(self.history.read(threads)[0])
         lines = [
@@ -147,7 +147,7 @@ class Views:
         ]
         return self._listing("unanswered", lines, "all answered")
 
-    def _topics(self, stretch: Stretch) -> Answer:
+    def _topics(self, stretch: MessageRange) -> Response:
         lines = []
         for size, numbers in self.history.topics(stretch.since, stretch.until, LISTED):
             if stories := [story for _, story in self._stories(self.history.threads(numbers[:2]))]:
@@ -158,13 +158,13 @@ class Views:
                 lines.append(self._linked(text, stories[0].events[0]))
         return self._listing("topics", lines, "nothing")
 
-    def _tags(self) -> Answer:
+    def _tags(self) -> Response:
         listed = ", ".join(f"{tag} ({count:,})" for tag, count in self.history.tags(3 * LISTED))
         return self._listing("tags", [Line(listed)] if listed else [], "no tags")
 
-    def _search(self, words: str) -> Answer:
+    def _search(self, words: str) -> Response:
         if not words:
-            return self.voice.answer("which words")
+            return self.phrases.answer("which words")
         lines = []
         for event in self.history.search(words, LISTED):
             thread = self.history.thread_of(event.id or "")
@@ -172,23 +172,23 @@ class Views:
             lines.append(self._quote(event, _QUOTE_WIDTH, f"#{thread.number} " if thread else "", start))
         return self._listing("found", lines, "nothing")
 
-    def _listing(self, heading: str, lines: Block, otherwise: str) -> Answer:
+    def _listing(self, heading: str, lines: Block, otherwise: str) -> Response:
         return (
-            [self.voice.lines(heading), *([line] for line in lines)]
+            [self.phrases.lines(heading), *([line] for line in lines)]
             if lines
-            else self.voice.answer(otherwise)
+            else self.phrases.answer(otherwise)
         )
 
-    def _stories(self, threads: Sequence[Thread]) -> list[tuple[Thread, ThreadSummary]]:
+    def _stories(self, threads: Sequence[StoredThread]) -> list[tuple[StoredThread, ThreadSummary]]:
         """The threads in which a person spoke, each with its story."""
         stories = self.narrator.stories(self.history.read(threads, most=_READ_FOR_TITLE)[0], self._names)
         told = {story.record.thread: story for story in stories if any(map(is_spoken, story.events))}
         return [(thread, told[thread.thread]) for thread in threads if thread.thread in told]
 
-    def _headings(self, threads: Sequence[Thread]) -> Block:
+    def _headings(self, threads: Sequence[StoredThread]) -> Block:
         return [self._heading(thread, story) for thread, story in self._stories(threads)]
 
-    def _heading(self, thread: Thread, story: ThreadSummary) -> Line:
+    def _heading(self, thread: StoredThread, story: ThreadSummary) -> Line:
         names = [shorten(name, _NAME_WIDTH) for name in story.names]
         status = thread.status or story.record.status
         facts = [
@@ -209,7 +209,7 @@ class Views:
         return Line(text, self.adapter.link(source.group, source.id or "", source.thread_root))
 
     def _say(self, key: str, count: int | None = None) -> str:
-        return say(key, self.voice.language, count=count)
+        return say(key, self.phrases.language, count=count)
 
     @cached_property
     def _names(self) -> dict[str, list[str]]:

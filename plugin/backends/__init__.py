@@ -3,14 +3,14 @@
 import asyncio
 from abc import ABC, abstractmethod
 
-from unsnarl.plugin.store.exchange import Batch, Exchange
+from unsnarl.plugin.store.outbox import Outbox, OutboxBatch
 
 
 class Backend(ABC):
     """Gets every record in the outbox annotated, in order."""
 
-    def __init__(self, exchange: Exchange) -> None:
-        self._exchange = exchange
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
         self._arrived = asyncio.Event()
 
     def wake(self) -> None:
@@ -21,8 +21,8 @@ class Backend(ABC):
     async def run(self) -> None:
         """Work until cancelled."""
 
-    async def _next_batch(self) -> Batch:
-        while not (batch := self._exchange.next_batch()):
+    async def _next_batch(self) -> OutboxBatch:
+        while not (batch := self._outbox.next_batch()):
             self._arrived.clear()
             await self._arrived.wait()
         return batch

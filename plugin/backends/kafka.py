@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from unsnarl.plugin.backends import Backend
 from unsnarl.plugin.limits import Backoff
 from unsnarl.plugin.store.database import Database
-from unsnarl.plugin.store.exchange import Exchange
-from unsnarl.plugin.store.journal import Journal
+from unsnarl.plugin.store.outbox import Outbox
+from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.schema import Event
 from unsnarl.streams.client import BrokerError, Connection, Publisher, Subscriber
 
@@ -21,17 +21,19 @@ log = logging.getLogger(__name__)
 class KafkaBackend(Backend):
     """On Kafka a chat is the group `PLATFORM:CHAT`, so that bots can share the topics."""
 
-    def __init__(self, database: Database, journal: Journal, connection: Connection, platform: str) -> None:
-        super().__init__(Exchange(database))
+    def __init__(
+        self, database: Database, writer: MessageWriter, connection: Connection, platform: str
+    ) -> None:
+        super().__init__(Outbox(database))
         self._db = database
-        self._journal = journal
+        self._writer = writer
         self._connection = connection
         self._namespace = f"{platform}:"
         self._subscribed = asyncio.Event()
         self._name = database.recall("subscriber") or f"unsnarl-bot-{uuid.uuid4()}"
         database.remember("subscriber", self._name)
         # Deletions would never reach the windows of an earlier run without a broker.
-        self._exchange.drop_windows()
+        self._outbox.drop_windows()
 
     async def run(self) -> None:
         # While the broker is away aiokafka logs many errors a second; one warning an attempt is enough.
@@ -54,7 +56,7 @@ class KafkaBackend(Backend):
             while True:
                 batch = await self._next_batch()
                 await publisher.publish(replace(m, group=self._namespace + m.group) for m in batch.messages)
-                self._exchange.settle(batch)
+                self._outbox.settle(batch)
 
     async def _subscribe(self) -> None:
         async with Subscriber(self._connection, name=self._name) as subscriber:
@@ -74,6 +76,6 @@ class KafkaBackend(Backend):
     def _apply(self, event: Event) -> None:
         """Take an answer, or a removal that any producer asked for."""
         if event.kind == "message":
-            self._exchange.annotate([event])
+            self._outbox.annotate([event])
         elif (chat := self._db.chat(event.group)) is not None:
-            self._journal.follow(chat, event)
+            self._writer.follow(chat, event)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from unsnarl.errors import UnsnarlError
 from unsnarl.plugin.backends import Backend
-from unsnarl.plugin.store.exchange import Exchange, alone
+from unsnarl.plugin.store.outbox import Outbox, alone
 from unsnarl.plugin.store.rows import as_message
 from unsnarl.schema import Event, Message
 
@@ -25,8 +25,8 @@ _MAX_LOADED = 500
 class LocalBackend(Backend):
     """Needs no broker."""
 
-    def __init__(self, exchange: Exchange, engine: "Engine") -> None:
-        super().__init__(exchange)
+    def __init__(self, outbox: Outbox, engine: "Engine") -> None:
+        super().__init__(outbox)
         self._engine = engine
         self._unsaved: dict[str, int] = {}
         """For each loaded group, least recently heard first: its messages since the window was stored."""
@@ -40,7 +40,7 @@ class LocalBackend(Backend):
                 events, windows = [], {}
                 for message in batch.messages:
                     await self._feed_alone(message)
-            self._exchange.settle(batch, events, windows)
+            self._outbox.settle(batch, events, windows)
 
     async def _feed_alone(self, message: Message) -> None:
         """Keep a record that makes the engine fail from holding up the others."""
@@ -51,11 +51,11 @@ class LocalBackend(Backend):
         except Exception as error:
             log.error("the engine failed on a record of %s: %s", message.group, type(error).__name__)
             # Without its window, the group starts again from what the store holds, and from nothing else.
-            self._exchange.drop_windows(message.group)
+            self._outbox.drop_windows(message.group)
             if message.kind == "message":
-                self._exchange.annotate([alone(message.group, message.id)])
+                self._outbox.annotate([alone(message.group, message.id)])
         else:
-            self._exchange.keep(events, windows)
+            self._outbox.keep(events, windows)
 
     async def _feed(self, messages: Sequence[Message]) -> tuple[list[Event], dict[str, bytes]]:
         """The events, and the windows that must be stored with them."""
@@ -64,7 +64,7 @@ class LocalBackend(Backend):
             if group in self._unsaved:
                 unsaved[group] = self._unsaved.pop(group)
             else:
-                stored[group] = self._exchange.window(group, _REPLAY_REACH)
+                stored[group] = self._outbox.window(group, _REPLAY_REACH)
                 unsaved[group] = _SAVE_EVERY
         for message in messages:
             # Removed text must leave the stored window at once.

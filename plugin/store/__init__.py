@@ -1,1 +1,1 @@
-"""The bot's SQLite file. `Journal` writes it, and `History` and `Schedule` serve the commands."""
+"""The bot's SQLite file. `MessageWriter` writes it, and `ChatReader` and `DigestSchedule` serve the commands."""

@@ -10,7 +10,7 @@ from unsnarl.schema import in_zone
 from unsnarl.settings import parse_zone
 
 
-class Appointment(NamedTuple):
+class ScheduledDigest(NamedTuple):
     """A chat's next digest, which covers `since` to `due`."""
 
     chat: int
@@ -21,7 +21,7 @@ class Appointment(NamedTuple):
     sent: int
 
 
-class Schedule:
+class DigestSchedule:
     """The chats' time zones and daily digests."""
 
     def __init__(self, database: Database, default_zone: tzinfo | None) -> None:
@@ -33,9 +33,9 @@ class Schedule:
         name = self._db.value("SELECT zone FROM chats WHERE chat = ?", (chat,))
         return parse_zone(name) if name else self._default_zone
 
-    def appointment(self, chat: int) -> Appointment | None:
+    def appointment(self, chat: int) -> ScheduledDigest | None:
         found = self._db.execute("SELECT * FROM digests WHERE chat = ?", (chat,)).fetchall()
-        return Appointment(*found[0]) if found else None
+        return ScheduledDigest(*found[0]) if found else None
 
     def arrange(self, chat: int, minute: int, zone: str | None, now: float) -> None:
         """Set the time, and the zone if one is given. Moving a digest neither repeats nor skips messages."""
@@ -43,16 +43,16 @@ class Schedule:
             self._db.execute("UPDATE chats SET zone = coalesce(?, zone) WHERE chat = ?", (zone, chat))
             due = self._next(chat, minute, now)
             before = self.appointment(chat)
-            self._save(Appointment(chat, minute, before.since if before else due - DAY, due, 0))
+            self._save(ScheduledDigest(chat, minute, before.since if before else due - DAY, due, 0))
 
     def cancel(self, chat: int) -> None:
         self._db.execute("DELETE FROM digests WHERE chat = ?", (chat,))
 
-    def due(self, now: float, busy: Container[int]) -> list[Appointment]:
+    def due(self, now: float, busy: Container[int]) -> list[ScheduledDigest]:
         """The digests to send now, but for the `busy` chats'. After days away a chat gets just one."""
         appointments = []
         for row in self._db.execute("SELECT * FROM digests WHERE due <= ?", (now,)).fetchall():
-            if (one := Appointment(*row)).chat in busy:
+            if (one := ScheduledDigest(*row)).chat in busy:
                 continue
             while not one.sent and (later := self._next(one.chat, one.minute, one.due)) <= now:
                 one = one._replace(due=later)
@@ -60,11 +60,11 @@ class Schedule:
             appointments.append(one)
         return appointments
 
-    def note_progress(self, appointment: Appointment, sent: int) -> None:
+    def note_progress(self, appointment: ScheduledDigest, sent: int) -> None:
         query = "UPDATE digests SET sent = ? WHERE chat = ? AND due = ?"
         self._db.execute(query, (sent, appointment.chat, appointment.due))
 
-    def finish(self, appointment: Appointment) -> None:
+    def finish(self, appointment: ScheduledDigest) -> None:
         """Move on to the next day, unless the digest was moved or cancelled meanwhile."""
         chat, minute, _, due, _ = appointment
         self._db.execute(
@@ -72,7 +72,7 @@ class Schedule:
             (self._next(chat, minute, due), chat, due),
         )
 
-    def _save(self, appointment: Appointment) -> None:
+    def _save(self, appointment: ScheduledDigest) -> None:
         self._db.execute("INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?, ?)", appointment)
 
     def _next(self, chat: int, minute: int, after: float) -> float:

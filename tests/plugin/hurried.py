@@ -3,7 +3,7 @@
 import sys
 
 from unsnarl.cli.main import main
-from unsnarl.plugin import limits, outlet
+from unsnarl.plugin import limits, sender
 
 
 def run_nonebot():
@@ -24,5 +24,5 @@ def run_nonebot():
 
 
 if __name__ == "__main__":
-    outlet.Allowance = lambda burst, interval: limits.Allowance(burst, interval / 50)
+    sender.TokenBucket = lambda burst, interval: limits.TokenBucket(burst, interval / 50)
     run_nonebot() if sys.argv[1] == "nonebot" else main()

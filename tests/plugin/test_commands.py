@@ -95,7 +95,7 @@ def test_a_summary_of_a_count_a_period_or_a_person(stage, chat, words, speakers)
 
 @pytest.mark.parametrize("counted", [20_000, 10])
 def test_a_loud_hour_does_not_crowd_the_morning_out_of_a_summary(stage, chat, monkeypatch, counted):
-    monkeypatch.setattr("unsnarl.plugin.store.history._MAX_COUNTED", counted)
+    monkeypatch.setattr("unsnarl.plugin.store.reader._MAX_COUNTED", counted)
     for who, text, _ in ENGLISH[1::2]:
         stage.say(chat, who, text, time=ago(stage, hours=11), reply_to="morning")
     for n in range(160):

@@ -15,7 +15,7 @@ from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError, Unconfir
 from unsnarl.plugin.adapters.quoting import html_line
 from unsnarl.plugin.layout import split
 from unsnarl.plugin.limits import Cooldown
-from unsnarl.plugin.outlet import Outlet
+from unsnarl.plugin.sender import RateLimitedSender
 
 
 def adapter_with(**limits):
@@ -26,8 +26,8 @@ def adapter_with(**limits):
 
 def say(adapter, *answers):
     async def together():
-        outlet = Outlet(adapter)
-        await asyncio.gather(*(outlet.say(Address(chat="c"), [[Line(text)]], text) for text in answers))
+        sender = RateLimitedSender(adapter)
+        await asyncio.gather(*(sender.say(Address(chat="c"), [[Line(text)]], text) for text in answers))
 
     asyncio.run(together())
     return [said.text for said in adapter.heard["c"]]

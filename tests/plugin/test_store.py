@@ -15,8 +15,8 @@ from tests.plugin.running import on_disk, wait_for
 from unsnarl.errors import InputError, StateError
 from unsnarl.plugin.options import DAY
 from unsnarl.plugin.store.database import open_store
-from unsnarl.plugin.store.history import History
-from unsnarl.plugin.store.journal import Journal
+from unsnarl.plugin.store.reader import ChatReader
+from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.schema import Message
 
 
@@ -72,25 +72,25 @@ def test_no_removed_text_is_left_however_the_pages_were_shuffled(path):
     texts = {n: f"<{n:05}>" + " word" * chance.choice([1, 6, 16, 60, 180, 1200]) for n in range(6000)}
     with open_store(path, "irc") as connect:
         database = connect()
-        journal = Journal(database)
-        chat = journal.register("c", "c")
+        writer = MessageWriter(database)
+        chat = writer.register("c", "c")
         with database.transaction():
             for n, text in texts.items():
-                journal.add(chat, Message(group="c", id=str(n), sender=f"u{n % 10}", text=text), n)
+                writer.add(chat, Message(group="c", id=str(n), sender=f"u{n % 10}", text=text), n)
             for n in chance.sample(sorted(texts), 4000):
                 del texts[n]
                 if n % 3:
-                    journal.delete(chat, str(n), 0)
+                    writer.delete(chat, str(n), 0)
                 else:
-                    journal.edit(chat, Message(kind="edit", group="c", id=str(n), text="edited"), None, 0)
-        journal.forget(chat, "u7", 0)
-        while journal.expire(before=3500):
+                    writer.edit(chat, Message(kind="edit", group="c", id=str(n), text="edited"), None, 0)
+        writer.forget(chat, "u7", 0)
+        while writer.expire(before=3500):
             pass
         assert database.scrub()
         kept = {n for n in texts if n % 10 != 7 and n >= 3500}
         left = {int(n) for n in re.findall(rb"<(\d{5})>", on_disk(path))}
         assert left <= kept
-        assert {int(event.id) for event in History(database, chat).search("word", 10_000)} == kept
+        assert {int(event.id) for event in ChatReader(database, chat).search("word", 10_000)} == kept
         assert database.value("SELECT min(text) FROM texts") > 1
         assert database.value("PRAGMA integrity_check") == "ok"
 

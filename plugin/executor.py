@@ -7,10 +7,10 @@ from datetime import tzinfo
 from typing import TypeVar
 
 from unsnarl.plugin.adapters.base import Adapter
-from unsnarl.plugin.layout import Answer
-from unsnarl.plugin.phrases import Voice
+from unsnarl.plugin.layout import Response
+from unsnarl.plugin.phrases import Phrasebook
 from unsnarl.plugin.store.database import Database
-from unsnarl.plugin.store.history import History, stale_chats
+from unsnarl.plugin.store.reader import ChatReader, stale_chats
 from unsnarl.plugin.views import Views
 from unsnarl.threads import Narrator
 
@@ -19,28 +19,33 @@ T = TypeVar("T")
 _REVIEWED_AT_ONCE = 32
 
 
-class Desk:
+class QueryExecutor:
     """Does one job at a time."""
 
     def __init__(self, database: Database, narrator: Narrator, adapter: Adapter) -> None:
         self._db = database
         self._narrator = narrator
         self._adapter = adapter
-        self._thread = ThreadPoolExecutor(1, "unsnarl-desk")
+        self._thread = ThreadPoolExecutor(1, "unsnarl-executor")
 
     async def view(
-        self, chat: int, voice: Voice, zone: tzinfo | None, now: float, show: Callable[[Views], Answer]
-    ) -> Answer:
+        self,
+        chat: int,
+        phrases: Phrasebook,
+        zone: tzinfo | None,
+        now: float,
+        show: Callable[[Views], Response],
+    ) -> Response:
         """Make an answer from one chat's history."""
 
-        def work() -> Answer:
-            history = History(self._db, chat)
+        def work() -> Response:
+            history = ChatReader(self._db, chat)
             return show(
                 Views(
                     history=history,
                     narrator=self._narrator,
                     adapter=self._adapter,
-                    voice=voice,
+                    phrases=phrases,
                     zone=zone,
                     now=now,
                 )
@@ -62,7 +67,7 @@ class Desk:
         self._thread.shutdown(cancel_futures=True)
 
     def _review_some(self, chat: int) -> int:
-        history = History(self._db, chat)
+        history = ChatReader(self._db, chat)
         if threads := history.stale_threads(_REVIEWED_AT_ONCE):
             history.review(threads, self._narrator.records(history.read(threads)[0]))
         return len(threads)

@@ -1,4 +1,4 @@
-"""The store's side of the exchange with the engine: records go out in order, and their answers come back."""
+"""Records on their way to the engine, in order, and the annotations that come back."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -15,29 +15,31 @@ _WAITING = "messages INDEXED BY messages_by_thread WHERE text IS NOT NULL AND nu
 _ANSWER = attrgetter("parent", "confidence", "topic", "topic_shift", "topic_score", "act")
 
 
-class Batch(NamedTuple):
+class OutboxBatch(NamedTuple):
     """The head of the outbox. Messages deleted while they waited are left out."""
 
     messages: list[Message]
     end: int
 
 
-class Exchange:
+class Outbox:
     """Takes no text from events, so no redelivery can bring a deleted message back."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def next_batch(self, size: int = 256) -> Batch | None:
+    def next_batch(self, size: int = 256) -> OutboxBatch | None:
         entries = self._db.execute(
             "SELECT outbox.*, name FROM outbox CROSS JOIN chats USING (chat) ORDER BY position LIMIT ?",
             (size,),
         ).fetchall()
         if not entries:
             return None
-        return Batch([m for entry in entries if (m := self._message(entry))], entries[-1]["position"])
+        return OutboxBatch([m for entry in entries if (m := self._message(entry))], entries[-1]["position"])
 
-    def settle(self, batch: Batch, events: Iterable[Event] = (), windows: Mapping[str, bytes] = {}) -> None:
+    def settle(
+        self, batch: OutboxBatch, events: Iterable[Event] = (), windows: Mapping[str, bytes] = {}
+    ) -> None:
         """Take a batch out of the outbox, together with whatever it led to."""
         with self._db.transaction():
             self._db.execute("DELETE FROM outbox WHERE position <= ?", (batch.end,))

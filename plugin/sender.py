@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 
 from unsnarl.plugin.adapters.base import Adapter, Address, Line
 from unsnarl.plugin.adapters.errors import TryAgainError, UnconfirmedError
-from unsnarl.plugin.layout import Answer, split
-from unsnarl.plugin.limits import Allowance, Backoff
+from unsnarl.plugin.layout import Response, split
+from unsnarl.plugin.limits import Backoff, TokenBucket
 
 log = logging.getLogger(__name__)
 
@@ -20,16 +20,16 @@ PATIENCE = 300
 Progress = Callable[[int], None]
 
 
-class Outlet:
+class RateLimitedSender:
     """The one way out to a platform."""
 
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
-        self._allowance = Allowance(adapter.limits.burst, adapter.limits.interval)
+        self._bucket = TokenBucket(adapter.limits.burst, adapter.limits.interval)
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def say(
-        self, to: Address, answer: Answer, key: str, *, skip: int = 0, progress: Progress = lambda _: None
+        self, to: Address, answer: Response, key: str, *, skip: int = 0, progress: Progress = lambda _: None
     ) -> None:
         """Send an answer but for its first `skip` messages, or raise a `PlatformError`.
 
@@ -47,9 +47,9 @@ class Outlet:
         deadline = time.monotonic() + PATIENCE
         backoff = Backoff(longest=10)
         while True:
-            while wait := self._allowance.wait(lane, time.monotonic()):
+            while wait := self._bucket.wait(lane, time.monotonic()):
                 await asyncio.sleep(wait)
-            self._allowance.spend(lane, time.monotonic())
+            self._bucket.spend(lane, time.monotonic())
             if not limits.idempotent:
                 progress(index + 1)
             try:

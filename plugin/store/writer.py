@@ -14,7 +14,7 @@ _WINDOW_REACH = 3 * MAX_WINDOW
 """A window is stored only now and then, so it holds older messages than the live one."""
 
 
-class Journal:
+class MessageWriter:
     """Text enters the store only here, and leaves it only here."""
 
     def __init__(self, database: Database) -> None:

@@ -1,4 +1,4 @@
-"""What the commands read. A `History` sees one chat, so no answer can hold another's content."""
+"""What the commands read. A `ChatReader` sees one chat, so no answer can hold another's content."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
@@ -16,7 +16,7 @@ _MAX_COUNTED = 20_000
 _PARTS = 4
 
 
-class Thread(NamedTuple):
+class StoredThread(NamedTuple):
     """A thread, under the number by which people ask for it."""
 
     number: int
@@ -26,7 +26,7 @@ class Thread(NamedTuple):
     stale: int
 
 
-class Stretch(NamedTuple):
+class MessageRange(NamedTuple):
     """The messages from a time on (of that very time, those from `seq` on), by anyone or by some senders."""
 
     since: float = 0
@@ -35,7 +35,7 @@ class Stretch(NamedTuple):
     senders: tuple[str, ...] = ()
 
 
-class Extent(NamedTuple):
+class RangeStats(NamedTuple):
     """How many messages a stretch has, and the times of the first and the last."""
 
     messages: int
@@ -43,7 +43,7 @@ class Extent(NamedTuple):
     last: float
 
 
-class History:
+class ChatReader:
     """One chat's stored messages and threads."""
 
     def __init__(self, database: Database, chat: int) -> None:
@@ -70,26 +70,26 @@ class History:
         """The newest messages that hold every word, newest first."""
         return self._events(islice(texts.find(self._db, self.chat, query), limit))[::-1]
 
-    def since_spoke(self, sender: str) -> Stretch | None:
+    def since_spoke(self, sender: str) -> MessageRange | None:
         """What came after the sender's last message, not counting a hello on their return."""
         found = self._rows(
             """SELECT time, seq FROM messages WHERE chat = :chat AND sender = :sender AND text NOTNULL
             AND act IS NOT 'greeting' ORDER BY time DESC, seq DESC LIMIT 1""",
             sender=sender,
         )
-        return Stretch(since=found[0][0], seq=found[0][1] + 1) if found else None
+        return MessageRange(since=found[0][0], seq=found[0][1] + 1) if found else None
 
-    def last(self, stretch: Stretch, count: int) -> Stretch:
+    def last(self, stretch: MessageRange, count: int) -> MessageRange:
         """The end of a stretch that has so many messages."""
         query = "SELECT time, seq FROM {} ORDER BY time DESC, seq DESC LIMIT 1 OFFSET :skip"
         found = self._within(stretch, query, skip=count - 1)
         return stretch._replace(since=found[0][0], seq=found[0][1]) if found else stretch
 
-    def extent(self, stretch: Stretch) -> Extent:
+    def extent(self, stretch: MessageRange) -> RangeStats:
         query = "SELECT (SELECT count(*) FROM {0}), (SELECT min(time) FROM {0}), (SELECT max(time) FROM {0})"
-        return Extent(*self._within(stretch, query)[0])
+        return RangeStats(*self._within(stretch, query)[0])
 
-    def largest(self, stretch: Stretch, extent: Extent, limit: int) -> list[Thread]:
+    def largest(self, stretch: MessageRange, extent: RangeStats, limit: int) -> list[StoredThread]:
         """The largest threads of each quarter of a stretch, so that no loud hour crowds out the rest."""
         edges = [extent.first + (extent.last - extent.first) * part / _PARTS for part in range(1, _PARTS)]
         numbers = []
@@ -106,19 +106,19 @@ class History:
             numbers += [row[0] for row in found]
         return self.threads(dict.fromkeys(numbers))
 
-    def threads(self, numbers: Iterable[int]) -> list[Thread]:
+    def threads(self, numbers: Iterable[int]) -> list[StoredThread]:
         """Those of the threads that exist, in the order given."""
         return [found for number in numbers for found in self._threads("number = :number", number=number)]
 
-    def thread_of(self, message_id: str) -> Thread | None:
+    def thread_of(self, message_id: str) -> StoredThread | None:
         """The thread of a message, even of a deleted one."""
         clauses = "number = (SELECT number FROM messages WHERE chat = :chat AND id = :id)"
         return next(iter(self._threads(clauses, id=message_id)), None)
 
-    def recent_threads(self, limit: int) -> list[Thread]:
+    def recent_threads(self, limit: int) -> list[StoredThread]:
         return self._threads("TRUE ORDER BY last_time DESC, number DESC LIMIT :limit", limit=limit)
 
-    def unanswered(self, stretch: Stretch, limit: int) -> list[Thread]:
+    def unanswered(self, stretch: MessageRange, limit: int) -> list[StoredThread]:
         """The latest threads with an open question that ended in the stretch, and that its senders are in."""
         clauses = "status = 'unanswered' AND last_time >= :since AND last_time < :until"
         inside, values = _conditions(stretch)
@@ -147,18 +147,18 @@ class History:
         query = "SELECT tag, count(*) FROM tags WHERE chat = :chat GROUP BY tag ORDER BY 2 DESC LIMIT :limit"
         return [tuple(row) for row in self._rows(query, limit=limit)]
 
-    def tagged(self, tag: str, limit: int) -> list[Thread]:
+    def tagged(self, tag: str, limit: int) -> list[StoredThread]:
         query = "SELECT number FROM tags WHERE chat = :chat AND tag = :tag ORDER BY number DESC LIMIT :limit"
         return self.threads(row[0] for row in self._rows(query, tag=tag, limit=limit))
 
-    def whole(self, thread: Thread) -> list[Event]:
+    def whole(self, thread: StoredThread) -> list[Event]:
         return rows.select(self._db, self.group, "chat = ? AND number = ?", (self.chat, thread.number))
 
     def read(
-        self, threads: Iterable[Thread], stretch: Stretch | None = None, most: int = _MAX_READ
+        self, threads: Iterable[StoredThread], stretch: MessageRange | None = None, most: int = _MAX_READ
     ) -> tuple[list[Event], set[str]]:
         """The messages of some threads, a sample of a long one; and the ids of those in the stretch."""
-        inside, values = _conditions(stretch or Stretch())
+        inside, values = _conditions(stretch or MessageRange())
         query = f"""SELECT seq, id, {inside} FROM messages INDEXED BY messages_by_thread
             WHERE chat = :chat AND number = :number AND text NOTNULL ORDER BY seq"""
         chosen = []
@@ -170,11 +170,11 @@ class History:
             chosen += found
         return self._events(row[0] for row in chosen), {row[1] for row in chosen if row[2]}
 
-    def stale_threads(self, limit: int) -> list[Thread]:
+    def stale_threads(self, limit: int) -> list[StoredThread]:
         """The latest threads to have changed since their status and tags were worked out."""
         return self._threads("stale > 0 ORDER BY last_time DESC LIMIT :limit", limit=limit)
 
-    def review(self, threads: Sequence[Thread], records: Iterable[ThreadRecord]) -> None:
+    def review(self, threads: Sequence[StoredThread], records: Iterable[ThreadRecord]) -> None:
         """Keep the status and tags of threads. Titles and summaries quote people, and are never stored."""
         by_thread = {record.thread: record for record in records}
         with self._db.transaction():
@@ -194,11 +194,11 @@ class History:
         clauses = "seq IN (SELECT value FROM json_each(?))"
         return rows.select(self._db, self.group, clauses, (to_json(list(seqs)).decode(),))
 
-    def _threads(self, clauses: str, **values: object) -> list[Thread]:
-        query = f"SELECT {', '.join(Thread._fields)} FROM threads WHERE chat = :chat AND {clauses}"
-        return [Thread(*row) for row in self._rows(query, **values)]
+    def _threads(self, clauses: str, **values: object) -> list[StoredThread]:
+        query = f"SELECT {', '.join(StoredThread._fields)} FROM threads WHERE chat = :chat AND {clauses}"
+        return [StoredThread(*row) for row in self._rows(query, **values)]
 
-    def _within(self, stretch: Stretch, query: str, **more: object) -> list[Any]:
+    def _within(self, stretch: MessageRange, query: str, **more: object) -> list[Any]:
         inside, values = _conditions(stretch)
         index = "messages_by_sender" if stretch.senders else "messages_by_time"
         source = f"messages INDEXED BY {index} WHERE chat = :chat AND text NOTNULL AND {inside}"
@@ -213,7 +213,7 @@ def stale_chats(database: Database) -> list[int]:
     return [row[0] for row in database.execute("SELECT DISTINCT chat FROM threads WHERE stale > 0")]
 
 
-def _conditions(stretch: Stretch) -> tuple[str, dict[str, Any]]:
+def _conditions(stretch: MessageRange) -> tuple[str, dict[str, Any]]:
     inside = "time >= :since AND time < :until AND (time > :since OR +seq >= :seq)"
     if stretch.senders:
         inside += " AND sender IN (SELECT value FROM json_each(:senders))"
