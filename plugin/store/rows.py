@@ -10,6 +10,19 @@ import msgspec
 from unsnarl.plugin.store.database import Database
 from unsnarl.schema import Event, Message
 
+_MESSAGE_FIELDS = (
+    "group",
+    "id",
+    "sender",
+    "text",
+    "time",
+    "sender_name",
+    "reply_to",
+    "thread_root",
+    "mentions",
+    "bot",
+)
+
 
 def select(
     database: Database, group: str, clauses: str, parameters: Sequence[Any] | Mapping[str, Any]
@@ -28,7 +41,7 @@ def select(
 
 def as_message(event: Event) -> Message:
     """The message that a stored event answers."""
-    return msgspec.convert(event, Message, from_attributes=True)
+    return Message(**{name: getattr(event, name) for name in _MESSAGE_FIELDS})
 
 
 def moment(time: float) -> datetime:
