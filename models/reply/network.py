@@ -157,3 +157,8 @@ class Network(nn.Module):
         self.arrival = Arrival(config)
         self.draft = Draft(config)
         self.ranker = Ranker(config)
+
+
+def build(config: ReplyConfig) -> nn.Module:
+    """The untrained network of a config."""
+    return Network(config)

@@ -19,8 +19,8 @@ from unsnarl.models.reply.corpus import read_labelled
 from unsnarl.models.reply.examples import replay
 from unsnarl.models.reply.messages import store_messages
 from unsnarl.models.reply.scores import gold_threads
-from unsnarl.models.topic.phrases import FAREWELLS, FILLERS, THANKS
 from unsnarl.models.training.segmentation import Segmented, Turn, read_segmented
+from unsnarl.phrases import FAREWELLS, FILLERS, THANKS
 from unsnarl.schema import Message
 from unsnarl.window import Group
 

@@ -57,3 +57,8 @@ class Network(nn.Module):
         super().__init__()
         self.tower = Tower(config)
         self.comparer = Comparer(config)
+
+
+def build(config: TopicConfig) -> nn.Module:
+    """The untrained network of a config."""
+    return Network(config)

@@ -13,8 +13,8 @@ from unsnarl.models.networks import save_model, tensors
 from unsnarl.models.topic.config import N_CONTEXT, N_TOKENS, TopicConfig
 from unsnarl.models.topic.examples import Dialogue, Turns, read_dialogues
 from unsnarl.models.topic.features import measure
+from unsnarl.models.topic.glossing import glossed
 from unsnarl.models.topic.network import Network
-from unsnarl.models.topic.phrases import glossed
 from unsnarl.models.training.corpus import describe, left_out, read_splits
 from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule, fit
