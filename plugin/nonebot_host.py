@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import socket
 from contextlib import AbstractContextManager, nullcontext
 from ipaddress import ip_address
@@ -56,8 +57,15 @@ async def host(address: tuple[str, int], token: str | None, options: BotOptions,
     with listener:
         if not token and not ip_address(listener.getsockname()[0]).is_loopback:
             raise InputError("beyond loopback, anyone could pose as QQ; set UNSNARL_QQ_TOKEN")
-        # At any lower level NoneBot logs every message.
-        nonebot.init(driver="~fastapi", log_level="WARNING", onebot_access_token=token, _env_file=())
+        nonebot.init(
+            driver="~fastapi",
+            # At any lower level NoneBot logs every message.
+            log_level="WARNING",
+            onebot_access_token=token,
+            # The adapter's HTTP routes check this secret and not the token. Nobody knows it, so they are shut.
+            onebot_secret=secrets.token_hex(32),
+            _env_file=(),
+        )
         nonebot.get_driver().register_adapter(v11.Adapter)
         adapter = _hearing_adapter()
         server = _Server(uvicorn.Config(nonebot.get_asgi(), log_level="warning", timeout_graceful_shutdown=2))

@@ -108,5 +108,6 @@ def test_qq_has_a_host_of_its_own(build_stage):
         assert "iguanas" in stage.ask(chat, "carmen", "unanswered")
         with pytest.raises(InvalidHandshake):
             stage.connect("wrong")
+        assert stage.post_unsigned(chat, "bertil", "/forget me") == {401}
         assert stage.bot.stop() == 0
         assert "iguanas" not in stage.bot.output

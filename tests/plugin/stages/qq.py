@@ -3,7 +3,8 @@
 import json
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 from deploy.local_kafka import free_port
 from tests.plugin.running import is_listening, wait_for
@@ -70,6 +71,18 @@ class QqStage(Stage):
             wait_for(lambda: reply_to in self._fetched)
             self._fetched.discard(reply_to)
         return message_id
+
+    def post_unsigned(self, chat, who, text):
+        """Report a message on each of the host's HTTP routes, without credentials. Gives the statuses."""
+        event = {"time": int(time.time()), "self_id": ACCOUNT, "post_type": "message", "sub_type": "normal"}
+        event |= {"message_type": "group", "group_id": chat, "user_id": number(who), "sender": {}, "font": 0}
+        event |= {"message_id": next(self.numbers), "message": text, "raw_message": text}
+        statuses = set()
+        for route in ("", "http", "http/"):
+            with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+                connection.request("POST", f"/onebot/v11/{route}", json.dumps(event), {"X-Self-ID": ACCOUNT})
+                statuses.add(connection.getresponse().status)
+        return statuses
 
     def say_privately(self, who, text):
         self.say(None, who, text)
