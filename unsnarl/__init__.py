@@ -6,10 +6,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unsnarl.engine import Engine
     from unsnarl.errors import InputError, UnsnarlError
+    from unsnarl.models.tags.definitions import TagDefinition
     from unsnarl.schema import Event, Message, ThreadRecord
     from unsnarl.settings import Settings
 
-__all__ = ["Engine", "Event", "InputError", "Message", "Settings", "ThreadRecord", "UnsnarlError"]
+__all__ = [
+    "Engine",
+    "Event",
+    "InputError",
+    "Message",
+    "Settings",
+    "TagDefinition",
+    "ThreadRecord",
+    "UnsnarlError",
+]
 
 # Imported on first use, so that `--help` and the Kafka client do not pay for the models.
 _HOMES = {
@@ -18,6 +28,7 @@ _HOMES = {
     "InputError": "errors",
     "Message": "schema",
     "Settings": "settings",
+    "TagDefinition": "models.tags.definitions",
     "ThreadRecord": "schema",
     "UnsnarlError": "errors",
 }

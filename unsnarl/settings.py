@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from unsnarl.errors import InputError
+
+if TYPE_CHECKING:
+    from unsnarl.models.tags.definitions import TagDefinition
 
 Profile = Literal["fast", "accurate"]
 Device = Literal["auto", "cpu", "cuda"]
@@ -37,6 +40,8 @@ class Settings:
     """The zone of times that state none. None is the local zone."""
     dictionary: Path | None = None
     """A jieba user dictionary."""
+    tags: "tuple[TagDefinition, ...]" = ()
+    """Tags of the groups' own, beside the model's."""
 
     def __post_init__(self) -> None:
         for name, allowed in (("profile", get_args(Profile)), ("device", get_args(Device))):

@@ -1,5 +1,7 @@
 """Tagging texts with the stored model."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +11,8 @@ from unsnarl.models.encoders.base import Encoded
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Part
 from unsnarl.models.tags.config import TagsConfig
+from unsnarl.models.tags.defined import DefinedTagger
+from unsnarl.models.tags.definitions import TagDefinition
 from unsnarl.models.tags.features import Document, WordGraph
 from unsnarl.models.tags.voters import Voters
 
@@ -48,6 +52,8 @@ class Tagger:
         self._graph = WordGraph(model.config, model.weights, library.settings.dictionary)
         self._voters = Voters(model.weights, len(self.tags)) if model.config.vote_share else None
         self._part = model.part("tagger")
+        self._definitions = library.settings.tags
+        self._defined = functools.lru_cache(256)(functools.partial(DefinedTagger, static=library.static))
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
         """[texts, tags]: the probability that each tag fits."""
@@ -62,9 +68,25 @@ class Tagger:
             )
         return found
 
-    def tag(self, texts: Sequence[str]) -> list[list[str]]:
-        """Up to three tags for each text, best first; none if none fits."""
-        return self.choose(self.probabilities(texts))
+    def tag(
+        self, texts: Sequence[str], groups: Sequence[str] = (), definitions: Sequence[TagDefinition] = ()
+    ) -> list[list[str]]:
+        """Up to three tags for each text, best first; none if none fits.
+
+        `groups` has each text's group. Its own tags, from the settings and `definitions`, go before the model's.
+        """
+        found = self.choose(self.probabilities(texts))
+        definitions = (*self._definitions, *definitions)
+        by_group: dict[str | None, list[int]] = defaultdict(list)
+        for index in range(len(texts) if definitions else 0):
+            by_group[groups[index] if groups else None].append(index)
+        for group, indexes in by_group.items():
+            if own := tuple(tag for tag in definitions if tag.group in (None, group)):
+                for index, tags in zip(
+                    indexes, self._defined(own).tag([texts[i] for i in indexes]), strict=True
+                ):
+                    found[index] = list(dict.fromkeys(tags + found[index]))[:MAX_TAGS]
+        return found
 
     def choose(self, probabilities: Floats) -> list[list[str]]:
         """The tags that are likely enough to show."""

@@ -24,6 +24,14 @@ def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -
     return None if name is None else parse_zone(name)
 
 
+def _tags(_context: click.Context, _option: click.Parameter, path: Path | None) -> tuple[object, ...]:
+    if path is None:
+        return ()
+    from unsnarl.models.tags.definitions import read_definitions
+
+    return read_definitions(path)
+
+
 tz_option = option("--tz", callback=_zone, help="Zone of times that state none.  [default: the local one]")
 
 _SETTINGS = (
@@ -39,6 +47,12 @@ _SETTINGS = (
         "--dictionary",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="A jieba user dictionary.",
+    ),
+    option(
+        "--tags",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        callback=_tags,
+        help="Your own tags, one a line: `name: word, word`.",
     ),
     tz_option,
 )

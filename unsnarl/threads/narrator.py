@@ -138,7 +138,12 @@ class Narrator:
 
     def _tell(self, readings: Sequence[Reading], limits: Sequence[int]) -> list[ThreadSummary]:
         openings = {place: text for place, reading in enumerate(readings) if (text := reading.opening())}
-        tags = dict(zip(openings, self._tagger.tag(list(openings.values())), strict=True)) if openings else {}
+        groups = [readings[place].events[0].group for place in openings]
+        tags = (
+            dict(zip(openings, self._tagger.tag(list(openings.values()), groups), strict=True))
+            if openings
+            else {}
+        )
         stories = []
         for place, (reading, limit) in enumerate(zip(readings, limits, strict=True)):
             points = self._prose(reading, limit) or self._extracts(reading, limit)
