@@ -12,6 +12,10 @@ class InputError(UnsnarlError):
     """A record, file or option is wrong."""
 
 
+class OutputError(UnsnarlError):
+    """A result cannot be written."""
+
+
 class ModelError(UnsnarlError):
     """A model folder, an encoder or a device cannot be used."""
 

@@ -1,5 +1,6 @@
 """The records that enter and leave unsnarl, and their JSON form."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime, tzinfo
 from typing import Any, Literal, get_args
@@ -142,6 +143,8 @@ class WireMessage(msgspec.Struct, gc=False):
 
 _decode_wire = msgspec.json.Decoder(WireMessage).decode
 to_json = msgspec.json.Encoder().encode
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 
 
 def parse_message(record: bytes | str | Mapping[str, Any], tz: tzinfo | None = None) -> Message:
@@ -155,7 +158,7 @@ def parse_message(record: bytes | str | Mapping[str, Any], tz: tzinfo | None = N
         elif len(record) > MAX_RECORD_BYTES:
             raise InputError(f"the record is over the limit of {MAX_RECORD_BYTES:,} bytes")
         else:
-            wire = _decode_wire(record)
+            wire = _decode(record)
         return _checked(wire, tz)
     except msgspec.DecodeError as error:
         raise InputError(str(error).replace("`$.", "`")) from None
@@ -163,6 +166,13 @@ def parse_message(record: bytes | str | Mapping[str, Any], tz: tzinfo | None = N
         raise InputError("the record is not valid UTF-8") from None
     except RecursionError:
         raise InputError("the record is nested too deeply") from None
+
+
+def replace_lone_surrogates(json: bytes) -> bytes:
+    """Put U+FFFD for an escape like `\\ud83d` without its pair, which a client leaves where it cuts an emoji."""
+    if not _SURROGATE_ESCAPE.search(json):
+        return json
+    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], json)
 
 
 def in_zone(time: datetime, tz: tzinfo | None) -> datetime:
@@ -175,6 +185,23 @@ def in_zone(time: datetime, tz: tzinfo | None) -> datetime:
         raise InputError(f"the time {time.isoformat()} is out of range") from None
 
 
+def _decode(record: bytes | str) -> WireMessage:
+    try:
+        return _decode_wire(record)
+    except (msgspec.DecodeError, UnicodeEncodeError):
+        data = _well_formed(record).encode() if isinstance(record, str) else record
+        return _decode_wire(replace_lone_surrogates(data))
+
+
+def _well_formed(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate, which `json.loads` lets through and UTF-8 cannot hold."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
 def _checked(wire: WireMessage, tz: tzinfo | None) -> Message:
     kind = wire.kind or "message"
     for field in REQUIRED_FIELDS[kind]:
@@ -184,7 +211,7 @@ def _checked(wire: WireMessage, tz: tzinfo | None) -> Message:
             raise InputError(f"`{field}` is {state}; kind {kind} needs {', '.join(REQUIRED_FIELDS[kind])}")
     if kind == "correct":
         return _correction(wire, tz)
-    text = wire.text or ""
+    text = _well_formed(wire.text or "")
     if (size := len(text.encode())) > MAX_TEXT_BYTES:
         raise InputError(f"`text` has {size:,} bytes; the limit is 64 KB ({MAX_TEXT_BYTES:,} bytes)")
     mentions = wire.mentions or ()
@@ -216,7 +243,7 @@ def _correction(wire: WireMessage, tz: tzinfo | None) -> Message:
             raise InputError(f"`status` is not one of {', '.join(get_args(Status))}")
         given["status"] = wire.status
     if wire.title is not None:
-        title = " ".join(wire.title.split()) if isinstance(wire.title, str) else ""
+        title = " ".join(_well_formed(wire.title).split()) if isinstance(wire.title, str) else ""
         if not 0 < len(title) <= MAX_TITLE_CHARS:
             raise InputError(f"`title` is not a text of 1 to {MAX_TITLE_CHARS} characters")
         given["title"] = title
@@ -234,4 +261,4 @@ def _name(value: _Id | None, field: str) -> str:
     name = str(int(value) if isinstance(value, float) and value.is_integer() else value)
     if len(name) > MAX_NAME_CHARS:
         raise InputError(f"`{field}` has {len(name):,} characters; the limit is {MAX_NAME_CHARS}")
-    return name
+    return _well_formed(name)

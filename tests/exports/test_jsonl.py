@@ -15,6 +15,7 @@ from unsnarl.cli.options import tz_option
 from unsnarl.cli.source import with_source
 from unsnarl.errors import InputError
 from unsnarl.exports import Source, UnknownFormatError
+from unsnarl.schema import parse_message
 
 
 def line(id, **fields):
@@ -62,6 +63,13 @@ def test_a_bad_line_is_named_with_its_cause(read, bad, cause, before):
     content = line(1) * before + bad + line(3)
     with pytest.raises(InputError, match=rf"chat\.jsonl, line {before + 1}: .*{cause}"):
         read(content.encode(errors="surrogateescape"), "chat.jsonl")
+
+
+def test_half_an_emoji_keeps_its_message(read):
+    record = {"group": "g", "id": "1", "sender": "in\ud83d", "text": "😀 \\ud83d cut \ud83d"}
+    forms = [record, json.dumps(record), json.dumps(record).encode(), json.dumps(record, ensure_ascii=False)]
+    for message in [*map(parse_message, forms), *read(json.dumps(record))]:
+        assert (message.sender, message.text) == ("in\ufffd", "😀 \\ud83d cut \ufffd")
 
 
 def test_messages_before_a_bad_line_come_out(save):

@@ -1,8 +1,11 @@
 """The `unsnarl` command: finds the subcommand, and turns errors into exit codes."""
 
+import errno
 import logging
+import os
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 import click
 
@@ -24,6 +27,7 @@ _COMMANDS = {
     "evaluate": "train",
     "adapt": "adapt",
 }
+_WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Commands(click.Group):
@@ -48,7 +52,21 @@ def main() -> None:
     logging.basicConfig(format="unsnarl: %(message)s")
     logging.getLogger("unsnarl").setLevel(logging.INFO)
     try:
-        cli(prog_name="unsnarl")
+        try:
+            cli(prog_name="unsnarl")
+        finally:
+            sys.stdout.flush()
     except UnsnarlError as error:
-        click.echo(f"unsnarl: {printable(str(error))}", err=True)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        # Python flushes standard output again as it exits, and would print the same error with a trace.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.EPIPE:
+            sys.exit(1)
+        subject = error.filename or ("cannot write" if error.errno in _WRITE_ERRORS else "system error")
+        _fail(f"{subject}: {error.strerror or error}", 1)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    click.echo(f"unsnarl: {printable(message)}", err=True)
+    sys.exit(code)

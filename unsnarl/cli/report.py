@@ -1,9 +1,7 @@
 """`report`: a file's conversations as one HTML page."""
 
 import logging
-import shutil
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 import click
@@ -11,7 +9,6 @@ import click
 from unsnarl.cli.options import option, with_settings
 from unsnarl.cli.source import with_source
 from unsnarl.cli.views import narrate
-from unsnarl.errors import InputError
 from unsnarl.settings import Settings
 
 if TYPE_CHECKING:
@@ -36,20 +33,11 @@ log = logging.getLogger(__name__)
 @with_source
 def report(settings: Settings, source: "Source", output: Path, language: "Language | None") -> None:
     """Write FILE's digest, open questions, topics and threads as one self-contained page."""
+    from unsnarl.output import replace_file
     from unsnarl.report.page import write_page
 
-    if not output.parent.is_dir():
-        raise InputError(f"{output}: the folder {output.parent} does not exist")
-    if output.exists() and source.path.exists() and output.samefile(source.path):
-        raise InputError(f"{output} is the chat itself; give the page another name")
+    source.check_output(output, also_read=settings.dictionary)
     narrator, groups = narrate(settings, source)
-    try:
-        # Describing the threads can take minutes, and an interruption must leave an earlier page whole.
-        with TemporaryFile() as draft:
-            write_page(draft, narrator, groups, tz=settings.tz, language=language)
-            draft.seek(0)
-            with output.open("wb") as page:
-                shutil.copyfileobj(draft, page)
-    except OSError as error:
-        raise InputError(f"{output}: {error.strerror}") from None
+    with replace_file(output) as page:
+        write_page(page, narrator, groups, tz=settings.tz, language=language)
     log.info("wrote %s, which holds the whole chat", output)

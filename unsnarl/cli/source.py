@@ -26,6 +26,8 @@ def with_source(command: Command) -> Command:
         from unsnarl.exports import Source
 
         tz = given["settings"].tz if "settings" in given else given.pop("tz")
-        command(source=Source(file, tz=tz, date_order=date_order, encoding=encoding), **given)
+        source = Source(file, tz=tz, date_order=date_order, encoding=encoding)
+        source.check_standard_output()
+        command(source=source, **given)
 
     return wrapper

@@ -1,6 +1,5 @@
 """Values out of a JSON document of any size, in bounded memory and with a limit on nesting."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import accumulate
@@ -11,6 +10,7 @@ import msgspec
 
 from unsnarl.errors import InputError
 from unsnarl.files import File
+from unsnarl.schema import replace_lone_surrogates
 
 MAX_DEPTH = 64
 MAX_VALUE_BYTES = 16 * 1024 * 1024
@@ -19,8 +19,6 @@ T = TypeVar("T")
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
-_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
-_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 _PARSE_ERRORS = (ijson.JSONError, UnicodeDecodeError)
 
 
@@ -80,7 +78,7 @@ def convert(value: object, shape: type[T]) -> T:
 def decode(line: str) -> Any:
     """The value on one line of an export in JSON Lines."""
     try:
-        return msgspec.json.decode(_without_halves(line.encode()))
+        return msgspec.json.decode(replace_lone_surrogates(line.encode()))
     except msgspec.DecodeError as error:
         raise InputError(str(error)) from None
     except RecursionError:
@@ -97,7 +95,7 @@ def _guarded(file: File) -> Iterator[bytes]:
         if max(depths) > MAX_DEPTH:
             raise InputError(f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels")
         depth, in_string = depths[-1], (in_string + len(parts) - 1) % 2
-        yield _without_halves(piece)
+        yield replace_lone_surrogates(piece)
 
 
 def _pieces(file: File) -> Iterator[bytes]:
@@ -112,13 +110,6 @@ def _pieces(file: File) -> Iterator[bytes]:
         if len(rest) > MAX_VALUE_BYTES:
             raise InputError(f"a JSON value is over the limit of {MAX_VALUE_BYTES:,} bytes")
     yield bytes(rest)
-
-
-def _without_halves(data: bytes) -> bytes:
-    """Replace the half emoji that JavaScript leaves where it cuts a text short."""
-    if not _SURROGATE.search(data):
-        return data
-    return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
 
 
 @contextmanager

@@ -43,7 +43,7 @@ class Folder:
             if (
                 file is given
                 or _MAIN_FILE.fullmatch(file.path.name)
-                or (_is_text(file.path) and not attached)
+                or (_is_text(file.path) and file.size and not attached)
             ):
                 self.files.append(file)
             else:
@@ -80,7 +80,7 @@ def open_folder(file: File, encoding: str | None) -> Iterator[Folder]:
         with file.named_in_errors():
             if file.path.is_absolute() and Path(file.path).is_dir():
                 folder = Folder((File.on_disk(path, encoding) for path in _walk(file.name)), on_disk)
-            elif _is_zip(file):
+            elif is_zip(file):
                 stored = stack.enter_context(file.opener())
                 _check_count(_stated_count(stored, file.size))
                 archive = stack.enter_context(zipfile.ZipFile(stored))
@@ -101,7 +101,8 @@ def saved(start: bytes, stream: IO[bytes], name: str, encoding: str | None) -> F
     return File(name, PurePath("chat"), lambda: Path(folder.name, "input").open("rb"), size, encoding)
 
 
-def _is_zip(file: File) -> bool:
+def is_zip(file: File) -> bool:
+    """Whether the file opens as a zip archive does."""
     with file.opener() as stored:
         return stored.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 

@@ -74,6 +74,11 @@ def holds_messages(file: File, *, alone: bool) -> bool:
     return (named or any(map(jsonl.is_message, rest))) and not recognise(file)
 
 
+def is_chat(file: File) -> bool:
+    """Whether the file holds messages in any format."""
+    return holds_messages(file, alone=False) or recognise(file) is not None
+
+
 def recognise_lines(file: File) -> Reader | None:
     """The reader for an export in JSON Lines."""
     return chatlab.recognise_lines(file) or qq_json.recognise_chunk(file)

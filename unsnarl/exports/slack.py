@@ -17,7 +17,7 @@ _NOTICE = re.compile(
     r"(?:channel|group|huddle|sh_room|app_conversation|tabbed_canvas)_\w+|(?:un)?pinned_item"
     r"|bot_(?:add|remove|enable|disable)|reminder_(?:add|delete)|joiner_notification\w*|\w+_permissions"
 )
-_DIRECTORIES = ("users.json", "org_users.json", "channels.json", "groups.json", "mpims.json", "dms.json")
+DIRECTORIES = ("users.json", "org_users.json", "channels.json", "groups.json", "mpims.json", "dms.json")
 
 
 class _Profile(Struct):
@@ -67,7 +67,7 @@ class _Entry(Struct):
 def read(file: File, reading: Reading) -> Iterator[Message]:
     """One day of one channel."""
     channel = file.path.parent
-    directories = [reading.folder.load(channel.parent / name, _directory) or {} for name in _DIRECTORIES]
+    directories = [reading.folder.load(channel.parent / name, _directory) or {} for name in DIRECTORIES]
     directories.append({"USLACKBOT": "Slackbot"})
 
     def name_of(id: str) -> str | None:

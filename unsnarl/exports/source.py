@@ -2,12 +2,13 @@
 
 import codecs
 import logging
+import os
 import sqlite3
 import stat
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
 from functools import partial
 from io import BufferedReader
@@ -17,7 +18,7 @@ from pathlib import Path
 from typing import cast
 
 from unsnarl.errors import InputError, UnsnarlError
-from unsnarl.exports import formats, jsonl
+from unsnarl.exports import formats, jsonl, overwrite
 from unsnarl.exports.folders import Folder, open_folder, saved
 from unsnarl.exports.progress import bar, watched
 from unsnarl.exports.reading import Reading
@@ -89,6 +90,29 @@ class Source:
         file = self._file or File.on_disk(self.path, self._encoding)
         with file.named_in_errors():
             return "".join(file.lines())
+
+    def check_output(self, output: Path, *, also_read: Path | None = None) -> None:
+        """Refuse a path that cannot be written, or whose file would be lost as input. Call it before the work."""
+        if not output.parent.is_dir():
+            raise InputError(f"{output}: the folder {output.parent} does not exist")
+        if overwrite.is_input(output, self._origin()):
+            raise InputError(f"{output} is the chat itself, or part of a chat; give the output another name")
+        if also_read and output.exists() and output.samefile(also_read):
+            raise InputError(f"{output} is one of the inputs; give the output another name")
+
+    def check_standard_output(self) -> None:
+        """Refuse to read what standard output is being added to, which would damage it and never end."""
+        with suppress(OSError):  # A stream in memory has no descriptor.
+            target = os.fstat(sys.stdout.fileno())
+            if (
+                stat.S_ISREG(target.st_mode)
+                and target.st_size
+                and overwrite.is_within(target, self._origin())
+            ):
+                raise InputError(f"standard output goes to a file of {self.name}; send it elsewhere")
+
+    def _origin(self) -> Path | int:
+        return 0 if self._is_stdin else self.path
 
     def _pieces(self) -> Iterator[list[Message]]:
         if not self._is_pipe:
