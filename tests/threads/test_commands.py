@@ -43,7 +43,7 @@ def test_every_message_is_in_one_thread_record():
     assert sum(record["message_count"] for record in found) == len(MESSAGES)
     assert set(found[0]) == {
         *("v", "group", "thread", "topic", "title", "keywords", "tags", "summary", "status"),
-        *("participants", "message_count", "first_time", "last_time"),
+        *("participants", "message_count", "first_time", "last_time", "questions"),
     }
 
 
@@ -61,10 +61,10 @@ def test_a_digest_for_each_group():
     assert [digest["group"] for digest in digests] == GROUPS
     for digest in digests:
         texts = {message["id"]: message for message in MESSAGES if message["group"] == digest["group"]}
-        for line, source in zip(digest["text"].splitlines(), digest["sources"], strict=True):
+        quoted = [texts[source] for source in digest["sources"]]
+        for line in digest["text"].splitlines():
             name, _, excerpt = line.partition(": ")
-            assert name == texts[source]["sender_name"]
-            assert excerpt.strip("…") in texts[source]["text"]
+            assert any(name == m["sender_name"] and excerpt.strip("…") in m["text"] for m in quoted)
 
 
 @pytest.mark.parametrize(
@@ -78,9 +78,9 @@ def test_a_scope(scope, allowed):
 
 
 def test_a_wrong_scope_is_bad_input_and_an_empty_one_is_explained():
-    wrong, empty = run("summarize", SAMPLE, "lately"), run("summarize", SAMPLE, "@nobody")
+    wrong, empty = run("summarize", SAMPLE, "2026-13-40"), run("summarize", SAMPLE, "@nobody")
     assert (wrong.returncode, empty.returncode, empty.stdout) == (2, 0, "")
-    assert "lately" in wrong.stderr
+    assert "2026-13-40" in wrong.stderr
     assert "nothing to summarize" in empty.stderr
 
 

@@ -29,14 +29,28 @@ def day(number):
         (["week", "本周"], Scope(since=day(2))),
         (["3小时内的最近10条消息", "10 3h"], Scope(count=10, since=NOW - timedelta(hours=3))),
         (["@Ann Lee 20", "20 @Ann Lee", "20 ＠Ann Lee"], Scope(count=20, person="Ann Lee")),
+        (["last hour", "the past hour", "最近一小时"], Scope(since=NOW - timedelta(hours=1))),
+        (["since yesterday", "昨天以来", "从昨天开始", "since tuesday", "3月3日以来"], Scope(since=day(3))),
+        (["since 9am", "9点以后", "since 09:00"], Scope(since=day(4) + timedelta(hours=9))),
+        (["monday", "周一", "2 days ago", "March 2nd"], Scope(since=day(2), until=day(3))),
+        (["this morning", "今天上午"], Scope(since=day(4), until=day(4) + timedelta(hours=12))),
+        (["from monday to yesterday", "周一到昨天"], Scope(since=day(2), until=day(4))),
+        (["一下", "what did I miss?"], Scope()),
+        (["一下 聚餐", "一下聚餐", "关于聚餐的讨论"], Scope(subject="聚餐")),
+        (["100 docker", "docker 100", "last 100 messages about docker"], Scope(count=100, subject="docker")),
+        (["windows 11"], Scope(subject="windows 11")),
+        (["3d printing"], Scope(subject="3d printing")),
+        (["movie night"], Scope(subject="movie night")),
+        (["bob docker", "@Bob docker"], Scope(person="Bob", subject="docker")),
+        (["me", "@me", "我"], Scope(person="u1")),
     ],
 )
 def test_the_ways_people_say_it(spellings, scope):
-    assert [parse_scope(text, NOW) for text in spellings] == [scope] * len(spellings)
+    assert [parse_scope(text, NOW, ["Bob"], "u1") for text in spellings] == [scope] * len(spellings)
 
 
-@pytest.mark.parametrize("text", ["soon", "0", "-5", "3x", "@", "999999999w", "2026-13-40"])
-def test_anything_else_is_refused_by_name(text):
+@pytest.mark.parametrize("text", ["0", "-5", "@", "999999999w", "2026-13-40"])
+def test_an_impossible_count_or_date_is_refused_by_name(text):
     with pytest.raises(InputError, match=text):
         parse_scope(text, NOW)
 

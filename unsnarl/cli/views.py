@@ -4,7 +4,6 @@ import logging
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -24,15 +23,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def narrate(settings: Settings, source: "Source") -> tuple["Narrator", dict[str, list["Event"]]]:
+def narrate(settings: Settings, source: "Source") -> tuple["Narrator", dict[str, Sequence["Event"]]]:
     """Annotate a file. Gives a narrator, and the folded events of each group."""
-    from unsnarl.engine import Engine
-    from unsnarl.threads import Llm, Narrator, by_group
-    from unsnarl.threads.loading import annotated
+    from unsnarl.threads.loading import load
 
-    llm = Llm.from_environment()
-    engine = Engine(settings)
-    return Narrator(engine.library, llm), by_group(annotated(source, engine))
+    chat = load(source, settings)
+    return chat.narrator, chat.groups
 
 
 @click.command()
@@ -65,18 +61,13 @@ def summarize(settings: Settings, source: "Source", scope: tuple[str, ...], as_j
     SCOPE narrows it to a count (100), a period (3h, today, 2026-05-01), a person (@ann), or several of these.
     Periods count back from the group's last message.
     """
-    from unsnarl.threads import parse_scope
-    from unsnarl.threads.history import time_span
+    from unsnarl.threads.loading import load
 
     words = " ".join(scope)
-    parse_scope(words, datetime.now(UTC))
-    narrator, groups = narrate(settings, source)
+    chat = load(source, settings, words)
     written = 0
-    for events in groups.values():
-        now = time_span(events)[1] if words else None
-        digest = narrator.digest(
-            events, parse_scope(words, (now or datetime.now(UTC)).astimezone(settings.tz))
-        )
+    for group, events in chat.groups.items():
+        digest = chat.narrator.digest(events, chat.scopes[group])
         if digest is None:
             continue
         if as_json:

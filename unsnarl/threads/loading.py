@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from sys import intern
-from typing import ClassVar, cast
+from typing import ClassVar, NamedTuple, cast
 
 import msgspec
 
@@ -13,12 +14,18 @@ from unsnarl.engine import BATCH_SIZE, Engine
 from unsnarl.exports import Source
 from unsnarl.progress import track
 from unsnarl.schema import Act, Event, Message, ParentSource, Status
-from unsnarl.threads.history import fold
+from unsnarl.settings import Settings
+from unsnarl.threads.history import by_group, fold, name_of
+from unsnarl.threads.llm import Llm
 from unsnarl.threads.narrator import Narrator
 from unsnarl.threads.passages import width
+from unsnarl.threads.scope import Scope, latest_time, parse_scope
 from unsnarl.threads.summaries import ThreadSummary
 
 _MANY_MESSAGES = 5000
+_LEAD_IN = 200
+_FOLLOWING = 100
+"""How many messages after a scope are annotated too, since its questions may be answered there."""
 _SENTENCE_END = re.compile(
     r"(?<=[a-z)\"”][.?!])(?<!\b[A-Z][a-z]\.)(?<!\.[a-z]\.)\s+(?=[A-Z\"“])|(?<=[。？！])(?![”）。？！])"
 )
@@ -50,14 +57,70 @@ class _LightEvent(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     title: str | None = None
 
 
-def annotated(source: Source, engine: Engine) -> list[Event]:
-    """The file's messages with the engine's answers."""
-    return fold(_light(event) for batch in source.batches(BATCH_SIZE) for event in engine.feed_many(batch))
+class LoadedChat(NamedTuple):
+    """A file's folded events, by group. A group with nothing in scope is left out."""
+
+    narrator: Narrator
+    groups: dict[str, Sequence[Event]]
+    """The messages in scope, and those around them that were annotated for context."""
+    chosen: dict[str, Sequence[Event]]
+    """The messages in scope."""
+    scopes: dict[str, Scope]
+    """The scope as each group reads it: its periods count back from its own last message."""
+
+
+def load(source: Source, settings: Settings, scope_words: str = "") -> LoadedChat:
+    """Annotate what a scope needs of a file: its own messages, their lead-in, and what closely follows them."""
+    parse_scope(scope_words, datetime.now(UTC))
+    llm = Llm.from_environment()
+    engine = Engine(settings)
+    chat = LoadedChat(Narrator(engine.library, llm), {}, {}, {})
+    batches: Iterable[Sequence[Message]] = source.batches(BATCH_SIZE)
+    if scope_words.strip():
+        records = _records_in_scope(list(source), scope_words, settings, chat)
+        batches = (records[start : start + BATCH_SIZE] for start in range(0, len(records), BATCH_SIZE))
+    annotated = fold(_light(event) for batch in batches for event in engine.feed_many(batch))
+    for group, events in by_group(annotated).items():
+        scope = chat.scopes.setdefault(group, Scope())
+        labelled = chat.narrator.labelled(events, scope)
+        if chosen := chat.narrator.select(labelled, scope):
+            chat.groups[group], chat.chosen[group] = labelled, chosen
+    return chat
+
+
+def _records_in_scope(
+    records: list[Message], words: str, settings: Settings, chat: LoadedChat
+) -> list[Message]:
+    """The records that the engine must see. Each group's scope is left in `chat`."""
+    wanted: dict[str, set[str | None]] = {}
+    for group, events in by_group(plain(records)).items():
+        now = (latest_time(events) or datetime.now(UTC)).astimezone(settings.tz)
+        scope = parse_scope(words, now, {name_of(event) for event in events})
+        if scope.since and not scope.until:
+            # Whatever lies far beyond the last message has a wrong date.
+            scope = replace(scope, until=now + timedelta(days=1))
+        chat.scopes[group] = scope
+        chosen = replace(scope, person=None).select(events) if scope.person and not scope.count else None
+        chosen = scope.select(events) if chosen is None else chosen
+        if scope.subject:
+            chosen = chat.narrator.search(scope.subject, chosen)
+        wanted[group] = _with_context({event.id for event in chosen}, events)
+    return [r for r in records if r.kind != "message" or r.id in wanted.get(r.group, ())]
+
+
+def _with_context(ids: set[str | None], events: Sequence[Event]) -> set[str | None]:
+    wanted: set[str | None] = set()
+    covered = 0
+    for place, event in enumerate(events):
+        if event.id in ids:
+            wanted.update(other.id for other in events[max(place - _LEAD_IN, covered) : place + _FOLLOWING])
+            covered = place + _FOLLOWING
+    return wanted
 
 
 def described(narrator: Narrator, events: Sequence[Event]) -> Iterable[ThreadSummary]:
     """The stories of a group, under a progress bar if they take a while."""
-    stories = narrator.stories(events)
+    stories = narrator.summaries(events)
     if len(events) < _MANY_MESSAGES:
         return stories
     return track(stories, "Describing threads", len({event.thread for event in events}))

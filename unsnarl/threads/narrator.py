@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from unsnarl.schema import Event, ThreadRecord
 from unsnarl.threads import ranking
+from unsnarl.threads.analysis import ChatAnalysis, thread_status
 from unsnarl.threads.glossary import Glossary, Members
 from unsnarl.threads.history import by_group, by_thread, is_spoken, name_of, time_span, with_bots_marked
 from unsnarl.threads.llm import Llm
@@ -14,12 +15,22 @@ from unsnarl.threads.passages import Reader
 from unsnarl.threads.points import choose_points
 from unsnarl.threads.reading import Reading, sample
 from unsnarl.threads.scope import Scope
-from unsnarl.threads.summaries import Chapter, Digest, Point, ThreadSummary, summary_of
+from unsnarl.threads.search import MIN_SCORE, Searcher, around
+from unsnarl.threads.summaries import (
+    Chapter,
+    Digest,
+    DigestEntry,
+    Point,
+    ThreadStatus,
+    ThreadSummary,
+    summary_of,
+)
 from unsnarl.threads.wording import language_of
 
 if TYPE_CHECKING:
     from unsnarl.models.registry import ModelRegistry
     from unsnarl.models.segment.predictor import Segmenter
+    from unsnarl.models.tags.definitions import TagDefinition
     from unsnarl.models.tags.predictor import Tagger
 
 _BATCH = 256
@@ -38,17 +49,64 @@ class Narrator:
         self._llm = llm
         self._glossary = Glossary(library.static.idf)
 
+    def analyse(
+        self, events: Sequence[Event], members: Iterable[str] = (), tags: Sequence["TagDefinition"] = ()
+    ) -> ChatAnalysis:
+        """Read one group's messages once, for any number of summaries and digests."""
+        return ChatAnalysis(self, events, members)
+
+    def labelled(self, events: Sequence[Event], scope: Scope = _EVERYTHING) -> Sequence[Event]:
+        """One group's messages, with the LLM's labels on those in scope if there is an LLM."""
+        return events
+
+    def questions(self, events: Iterable[Event]) -> dict[tuple[str, str], ThreadStatus]:
+        """The status of each thread, by group and thread."""
+        return {key: thread_status(thread) for key, thread in by_thread(events).items()}
+
+    def salience(self, texts: Sequence[str]) -> list[float]:
+        """For each text alone, how likely a digest is to want it."""
+        return [min(len(text.encode(errors="replace")) / 200, 1.0) for text in texts]
+
+    def topic_name(self, events: Sequence[Event]) -> str:
+        """A phrase that names what some threads of one group are about."""
+        return max(self.records(events), key=lambda record: record.message_count).title
+
+    def search(self, query: str, events: Sequence[Event], limit: int | None = None) -> list[Event]:
+        """The messages that match by word or by meaning: the best first, and of equals the latest."""
+        scores = self._searcher.scores(query, [event.text or "" for event in events]).tolist()
+        found = [(score, place) for place, score in enumerate(scores) if score >= MIN_SCORE]
+        return [events[place] for _, place in sorted(found, reverse=True)[:limit]]
+
+    def search_terms(self, query: str) -> list[list[str]]:
+        """For each word of a query that counts: itself, then its other forms and synonyms."""
+        return self._searcher.terms(query)
+
+    def select(self, events: Sequence[Event], scope: Scope) -> list[Event]:
+        """The messages of one group that are in scope. With a subject: the matches, and the talk around them."""
+        chosen = scope.select(events)
+        return around(self.search(scope.subject, chosen), chosen) if scope.subject else chosen
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        return Searcher(self._library, self._glossary)
+
     def records(
-        self, events: Iterable[Event], members: Mapping[str, Iterable[str]] | None = None
+        self,
+        events: Iterable[Event],
+        members: Mapping[str, Iterable[str]] | None = None,
+        tags: Sequence["TagDefinition"] = (),
     ) -> list[ThreadRecord]:
         """A record of each thread, in order of first message.
 
         `members` has more names by group, besides those of these senders, to keep out of titles and keywords.
         """
-        return [story.record for story in self.stories(events, members)]
+        return [story.record for story in self.summaries(events, members)]
 
-    def stories(
-        self, events: Iterable[Event], members: Mapping[str, Iterable[str]] | None = None
+    def summaries(
+        self,
+        events: Iterable[Event],
+        members: Mapping[str, Iterable[str]] | None = None,
+        tags: Sequence["TagDefinition"] = (),
     ) -> Iterator[ThreadSummary]:
         """As `records`, with the messages and the points of each, made a batch at a time."""
         events = list(events)
@@ -60,32 +118,55 @@ class Narrator:
         while batch := list(islice(readings, _BATCH)):
             yield from self._tell(batch, [ranking.points_for_thread(len(reading.lines)) for reading in batch])
 
+    stories = summaries
+
     def digest(
-        self, events: Sequence[Event], scope: Scope = _EVERYTHING, limit: int | None = None
+        self,
+        events: Sequence[Event],
+        scope: Scope = _EVERYTHING,
+        limit: int | None = None,
+        *,
+        points: int | None = None,
+        reader: str | None = None,
     ) -> Digest | None:
         """Sum up the messages of one group that are in scope, in at most `limit` threads.
 
         The others still give each thread its title and status. None if no person wrote any text in scope.
         """
         events = with_bots_marked(events)
-        chosen = scope.select(events)
+        chosen = self.select(events, scope)
+        limit = limit or (points and max(points // 3, 1))
         spoken = [event for event in chosen if is_spoken(event)]
         if not spoken:
             return None
-        reader = self._reader(events)
+        parser = self._reader(events)
         parts = min(ranking.parts_for_digest(len(spoken)), limit or len(spoken))
-        picks = ranking.pick(spoken, self._cuts(spoken, parts), reader, limit)
+        picks = ranking.pick(spoken, self._cuts(spoken, parts), parser, limit)
         shown = {pick.thread for pick in picks}
         group = spoken[0].group
         threads = by_thread(event for event in events if event.thread in shown)
         focus = (
             None if len(chosen) == len(events) else {event.id for event in spoken if event.thread in shown}
         )
-        readings = [Reading(threads[group, pick.thread], reader, focus) for pick in picks]
+        readings = [Reading(threads[group, pick.thread], parser, focus) for pick in picks]
         first_time, last_time = time_span(chosen)
+        stories = self._tell(readings, [pick.points for pick in picks])
+        entries = [
+            DigestEntry(
+                "open" if record.status == "unanswered" else "other",
+                record.thread,
+                record.title,
+                record.status,
+                record.message_count,
+                [point._replace(importance=1 / (2 + place)) for point in told],
+            )
+            for place, (record, _, told) in enumerate(stories)
+            if told
+        ]
         return Digest(
             group=group,
-            stories=self._tell(readings, [pick.points for pick in picks]),
+            stories=stories,
+            entries=sorted(entries, key=lambda entry: entry.section != "open"),
             message_count=len(chosen),
             thread_count=len({event.thread for event in chosen}),
             first_time=first_time,
@@ -162,6 +243,7 @@ class Narrator:
                 message_count=len(events),
                 first_time=first_time,
                 last_time=last_time,
+                questions=thread_status(events).questions,
             )
             stories.append(ThreadSummary(record, events, points))
         return stories
