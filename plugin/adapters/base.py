@@ -7,6 +7,7 @@ Times are seconds since the epoch.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from unsnarl.plugin.adapters.errors import RefusedError
@@ -129,6 +130,12 @@ class Inbox(Protocol):
 
     def recent(self, chat: str, limit: int) -> Sequence[SeenMessage]:
         """A chat's latest messages, the newest first."""
+
+    def seen(self, chat: str, message_id: str) -> SeenMessage | None:
+        """The message with that id, if the store knows of it."""
+
+    def store_path(self) -> Path:
+        """The store's file, beside which an adapter may keep files of its own."""
 
     def horizon(self) -> float:
         """The time before which messages have expired, so that history need not be read."""
