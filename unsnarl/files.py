@@ -1,6 +1,6 @@
 """A file as bytes, lines or text: unpacked, decoded, bounded, and named in its errors.
 
-What the lines mean is for `tables` and the readers in `exports`.
+`tables` and the readers in `exports` interpret the lines.
 """
 
 import codecs
@@ -9,7 +9,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
 from itertools import islice
@@ -26,9 +26,9 @@ MAX_GROWTH = 250
 SMALL_BYTES = 32 * 1024 * 1024
 
 # With more candidates, a few short lines fit several of them equally well.
-_ENCODINGS = ("utf_8", "utf_16", "big5", "cp1251", "cp1252", "gb18030")
-_ANY_UNTIDINESS = 1000.0
-_SAMPLE_BLOCKS = 16
+_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "big5hkscs", "cp1251", "cp1252", "gb18030")
+_SAMPLE_LINES = 30
+_IRC_CODES = b"\x01\x02\x03\x0f\x16\x1b\x1d\x1f"  # chardet takes a text with many of them for binary.
 # The last two are what `zipfile` makes of damage in a header or in a name.
 _ARCHIVE_ERRORS = (
     EOFError,
@@ -38,21 +38,26 @@ _ARCHIVE_ERRORS = (
     NotImplementedError,
     UnicodeDecodeError,
 )
-_OPENS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{")
+_JSON_OR_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:(?:\[\s*)?\{|<!doctype html)", re.IGNORECASE)
+_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 class FileError(InputError):
     """An `InputError` that already names its file."""
 
 
-def guess_encoding(data: bytes, among: Sequence[str] = _ENCODINGS) -> str:
-    """The likeliest encoding of some bytes, by charset-normalizer."""
-    from charset_normalizer import from_bytes
+class MalformedFileError(FileError):
+    """The file is not what its format requires. The other files of a folder can still be read."""
 
-    # It ranks by how tidy the text looks, and chat is untidy; so of the encodings that fit, UTF-8 goes first.
-    fitting = from_bytes(data, cp_isolation=list(among), threshold=_ANY_UNTIDINESS)
-    best = min(fitting, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    return codecs.lookup(best.encoding).name if best else "utf-8"
+
+def guess_encoding(data: bytes) -> str:
+    """The likeliest encoding of some bytes, by chardet."""
+    import chardet
+
+    found = chardet.detect(
+        data, max_bytes=len(data), include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
+    )
+    return codecs.lookup(found["encoding"] or "utf-8").name
 
 
 def path_text(name: str) -> str:
@@ -74,7 +79,7 @@ class File:
     ) -> None:
         self.name = name
         self.path = path
-        """Only for what its parts say, such as a log's date: it may lie in an archive."""
+        """Only for the names in it, such as a log's date. It cannot be opened if it lies in an archive."""
         self.size = size
         self.given_encoding = encoding
         self.unit, self.number = "line", 0
@@ -82,6 +87,9 @@ class File:
         self.on_read: Callable[[int], None] = lambda position: None
         self.opener = opener
         """Opens the bytes as they are stored."""
+        self.lenient = False
+        """Whether bytes that the encoding forbids become U+FFFD, rather than an error."""
+        self.has_bad_bytes = False
 
     @classmethod
     def on_disk(cls, path: Path, encoding: str | None = None) -> Self:
@@ -94,6 +102,11 @@ class File:
         """The name without its endings, as text whatever the locale."""
         return path_text(self.path.name).removesuffix(".gz").rsplit(".", 1)[0] or "chat"
 
+    @property
+    def place(self) -> str:
+        """The name, and the line or entry being read."""
+        return f"{self.name}, {self.unit} {self.number}" if self.number else self.name
+
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
         """Give what goes wrong inside the block this file's name, and the place being read."""
@@ -102,8 +115,7 @@ class File:
         except FileError:
             raise
         except InputError as error:
-            place = f", {self.unit} {self.number}" if self.number else ""
-            raise FileError(f"{self.name}{place}: {error}") from None
+            raise FileError(f"{self.place}: {error}") from None
         except _ARCHIVE_ERRORS as error:
             raise FileError(f"{self.name}: the archive is damaged or cut short ({error})") from None
         except OSError as error:
@@ -116,7 +128,7 @@ class File:
             packed = stored.read(2) == GZIP_MAGIC
             stored.seek(0)
             content = gzip.GzipFile(fileobj=stored) if packed else stored
-            yield io.BufferedReader(_Metered(content, stored, self.on_read), BLOCK_BYTES)
+            yield io.BufferedReader(_LimitedReader(content, stored, self.on_read), BLOCK_BYTES)
 
     @cached_property
     def encoding(self) -> str:
@@ -124,12 +136,13 @@ class File:
         if self.given_encoding:
             return self.given_encoding
         with self.open() as stream:
-            # JSON is UTF-8 by definition, so a bad line in it is damage, to be reported.
-            if _OPENS_AS_JSON.match(stream.peek()):
+            # JSON is UTF-8 by definition, and exported pages declare it, so a bad byte in them is damage.
+            if _JSON_OR_HTML.match(stream.peek()):
                 return "utf-8"
-            blocks = iter(partial(_whole_lines, stream), b"")
-            telling = (block for block in blocks if not block.isascii())
-            return guess_encoding(b"".join(islice(telling, _SAMPLE_BLOCKS)))
+            blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(4 * MAX_RECORD_BYTES), b"")
+            lines = (line for block in blocks if _is_evidence(block) for line in block.splitlines(True))
+            sample = b"".join(islice(filter(_is_evidence, lines), _SAMPLE_LINES))
+        return guess_encoding(sample.translate(None, _IRC_CODES)) if sample else "utf-8"
 
     @cached_property
     def head(self) -> str:
@@ -137,23 +150,19 @@ class File:
         with self._text(self.encoding, "replace") as text:
             return text.read(BLOCK_BYTES).lstrip("\ufeff")
 
-    def lines(self, *, mixed: bool = False) -> Iterator[str]:
-        """The lines, each ending in a plain newline. With `mixed`, each may have an encoding of its own."""
-        mixed = mixed and not self.given_encoding and not self.encoding.startswith("utf")
+    def lines(self) -> Iterator[str]:
+        """The lines, each ending in a plain newline."""
         self.unit, before = "line", self.number  # A reader may look ahead in a pass of its own.
-        with self._text("latin-1" if mixed else self.encoding, "surrogateescape") as text:
+        with self._text(self.encoding, "surrogateescape") as text:
             for self.number, line in enumerate(iter(partial(text.readline, MAX_RECORD_BYTES), ""), 1):
                 if len(line) == MAX_RECORD_BYTES:
                     raise InputError(f"the line is over the limit of {MAX_RECORD_BYTES:,} characters")
-                if mixed and not line.isascii():
-                    raw = line.encode("latin-1")
-                    line = raw.decode(guess_encoding(raw, ["utf_8", self.encoding]), "replace")
                 yield line if line.isascii() else self._checked(line)
         self.number = before
 
     def blocks(self) -> Iterator[bytes]:
         """The text as UTF-8, in pieces that end anywhere."""
-        if self.encoding == "utf-8":
+        if self.encoding == "utf-8" and not self.lenient:
             with self.open() as stream:
                 yield stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
                 yield from iter(partial(stream.read, BLOCK_BYTES), b"")
@@ -174,23 +183,27 @@ class File:
         try:
             text.encode()
         except UnicodeEncodeError:
-            raise self._undecodable() from None
+            if not self.lenient:
+                raise self._undecodable() from None
+            self.has_bad_bytes = True
+            text = _UNDECODED.sub("\ufffd", text)
         return text.lstrip("\ufeff")
 
+    @property
+    def encoding_problem(self) -> str:
+        """What to tell the user about bytes that the encoding forbids."""
+        return f"the text is not valid {self.encoding.upper()}; save it as UTF-8, or give --encoding"
+
     def _undecodable(self) -> InputError:
-        return InputError(
-            f"the text is not valid {self.encoding.upper()}; save it as UTF-8, or give --encoding"
-        )
+        return InputError(self.encoding_problem)
 
 
-def _whole_lines(stream: io.BufferedReader) -> bytes:
-    """A block that ends with a line, since a cut through a character would make any encoding look wrong."""
-    block = stream.read(BLOCK_BYTES) + stream.readline(4 * MAX_RECORD_BYTES)
-    # In UTF-16 a newline has a second byte.
-    return block + stream.read(1) if stream.peek()[:1] == b"\0" and len(block) % 2 else block
+def _is_evidence(data: bytes) -> bool:
+    """Plain ASCII says nothing about a file's encoding."""
+    return not data.isascii() or b"\0" in data
 
 
-class _Metered(io.RawIOBase):
+class _LimitedReader(io.RawIOBase):
     """A file's content, which reports how far into the stored bytes it is and cannot grow without bound."""
 
     def __init__(self, content: Any, stored: IO[bytes], on_read: Callable[[int], None]) -> None:

@@ -18,7 +18,7 @@ from unsnarl.errors import InputError
 from unsnarl.files import File
 from unsnarl.schema import MAX_RECORD_BYTES
 
-Columns = Mapping[str, Sequence[str]]
+ColumnNames = Mapping[str, Sequence[str]]
 """Each wanted name and its other spellings, best first. Case, spaces and punctuation do not count."""
 
 MAX_TITLE_LINES = 30
@@ -27,7 +27,7 @@ _SEPARATORS = ",;\t|"
 log = logging.getLogger(__name__)
 
 
-def read_rows(path: str | PathLike[str], columns: Columns) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_rows(path: str | PathLike[str], columns: ColumnNames) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's line number and its value for every column: a string in CSV, as written in JSON."""
     file = File.on_disk(Path(path))
     with file.named_in_errors():
@@ -60,7 +60,7 @@ class Table:
     absent: dict[str, str]
 
     @classmethod
-    def find(cls, file: File, required: Columns, optional: Columns | None = None) -> Self | None:
+    def find(cls, file: File, required: ColumnNames, optional: ColumnNames | None = None) -> Self | None:
         """The table under the first line that names all required columns, if there is one near the top."""
         wanted = {**required, **(optional or {})}
         for number, line in enumerate(file.head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
@@ -123,7 +123,7 @@ class Table:
         return cells + [""] * (self.width - len(cells))
 
 
-def _json_rows(file: File, columns: Columns) -> Iterator[dict[str, Any]]:
+def _json_rows(file: File, columns: ColumnNames) -> Iterator[dict[str, Any]]:
     decode = msgspec.json.Decoder(dict[str, Any]).decode
     for line in filter(str.strip, file.lines()):
         try:
@@ -139,7 +139,7 @@ def _json_rows(file: File, columns: Columns) -> Iterator[dict[str, Any]]:
         yield {name: record[key] for name, key in keys.items()}
 
 
-def _match(headings: Iterable[str], columns: Columns) -> dict[str, str]:
+def _match(headings: Iterable[str], columns: ColumnNames) -> dict[str, str]:
     """The heading of each column that has one."""
     plain = {_plain(heading): heading for heading in reversed(list(headings))}
     found = {}

@@ -43,9 +43,10 @@ def test_without_a_date_times_are_unknown(read, caplog):
     assert "no part of an IRC log (1)" in caplog.text
 
 
-def test_each_line_has_its_own_encoding(read):
-    lines = ["[10:00] <a> Grüße 🎺\n".encode(), "[10:01] <b> Je répète à midi, déjà prêt\n".encode("latin-1")]
-    assert [m.text for m in read(b"".join(lines))] == ["Grüße 🎺", "Je répète à midi, déjà prêt"]
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_colour_codes_do_not_hide_the_encoding(read, encoding):
+    log = "[10:00] <a> \x0304Grüße\x03 \x02\x1b[0m\x0f\n[10:01] <b> Je répète à midi\n"
+    assert [m.text for m in read(log.encode(encoding))] == ["Grüße", "Je répète à midi"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-"""Files in, messages out.
+"""Reads chat exports as messages.
 
-`source` is the way in. `folders` lists an export's files, `formats` picks the reader of each (a module a
-format), and `timeline` puts what the readers give in order.
+`source` is the entry point. `folders` lists an export's files, `formats` picks the reader of each (one module
+for each format), and `sorting` puts the readers' messages in order.
 """
 
 from unsnarl.exports.formats import UnknownFormatError

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from unsnarl.exports import documents
-from unsnarl.exports.clock import instant
+from unsnarl.exports import json_stream
+from unsnarl.exports.context import DELETED, ExportContext, ExportReader, Id, as_id
 from unsnarl.exports.markup import placeholder
-from unsnarl.exports.reading import DELETED, Id, Reader, Reading, as_id
+from unsnarl.exports.timestamps import instant
 from unsnarl.files import File
 from unsnarl.schema import Message
 
@@ -48,51 +48,53 @@ class _Entry(Struct, rename="camel"):
     reply_to_message_id: Id | None = None
 
 
-def read_json(file: File, reading: Reading) -> Iterator[Message]:
+def read_json(file: File, context: ExportContext) -> Iterator[Message]:
     """The single document."""
-    group = _group(documents.first(file, "meta", _Meta) or _Meta(), file, reading)
-    members = {as_id(one.platform_id): one for one in documents.first(file, "members", list[_Member]) or ()}
-    for entry in documents.items(file, "messages.item", _Entry):
-        yield from _message(entry, group, members, reading)
+    group = _group(json_stream.first(file, "meta", _Meta) or _Meta(), file, context)
+    members = {as_id(one.platform_id): one for one in json_stream.first(file, "members", list[_Member]) or ()}
+    for entry in json_stream.items(file, "messages.item", _Entry):
+        yield from _message(entry, group, members, context)
 
 
-def recognise_lines(file: File) -> Reader | None:
+def recognise_lines(file: File) -> ExportReader | None:
     """The reader for the JSON Lines, if the file is that."""
     return _read_lines if _LINES.match(file.head) else None
 
 
-def _read_lines(file: File, reading: Reading) -> Iterator[Message]:
+def _read_lines(file: File, context: ExportContext) -> Iterator[Message]:
     group = file.stem
     members: dict[str, _Member] = {}
     for line in map(str.strip, file.lines()):
         if not line or line.startswith("#"):
             continue
-        record = documents.convert(documents.decode(line), dict[str, Any])
+        record = json_stream.convert(json_stream.decode(line), dict[str, Any])
         match record.get("_type"):
             case "header":
-                group = _group(documents.convert(record.get("meta", {}), _Meta), file, reading)
+                group = _group(json_stream.convert(record.get("meta", {}), _Meta), file, context)
             case "member":
-                member = documents.convert(record, _Member)
+                member = json_stream.convert(record, _Member)
                 members[as_id(member.platform_id)] = member
             case "message":
-                yield from _message(documents.convert(record, _Entry), group, members, reading)
+                yield from _message(json_stream.convert(record, _Entry), group, members, context)
             case _:
-                reading.leave_out("lines of an unknown `_type`")
+                context.leave_out("lines of an unknown `_type`")
 
 
-def _group(meta: _Meta, file: File, reading: Reading) -> str:
+def _group(meta: _Meta, file: File, context: ExportContext) -> str:
     name = meta.name or file.stem
-    return reading.group(("chatlab", as_id(meta.group_id) or name), name)
+    return context.group(("chatlab", as_id(meta.group_id) or name), name)
 
 
-def _message(entry: _Entry, group: str, members: dict[str, _Member], reading: Reading) -> Iterator[Message]:
+def _message(
+    entry: _Entry, group: str, members: dict[str, _Member], context: ExportContext
+) -> Iterator[Message]:
     time = instant(entry.timestamp)
-    id = as_id(entry.platform_message_id) or reading.new_id(group, time)
+    id = as_id(entry.platform_message_id) or context.new_id(group, time)
     sender = as_id(entry.sender)
     if entry.type == _NOTICE:
-        reading.leave_out_notice(group, id)
+        context.leave_out_notice(group, id)
     elif entry.type == _RECALLED:
-        reading.leave_out(DELETED)
+        context.leave_out(DELETED)
     else:
         member = members.get(sender) or _Member(sender)
         yield Message(

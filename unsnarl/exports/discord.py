@@ -6,9 +6,9 @@ from functools import partial
 
 from msgspec import Struct
 
-from unsnarl.exports import documents
+from unsnarl.exports import json_stream
+from unsnarl.exports.context import NOTICES, ExportContext, ExportReader, Id, as_id
 from unsnarl.exports.markup import file_placeholder, placeholder
-from unsnarl.exports.reading import NOTICES, Id, Reader, Reading, as_id
 from unsnarl.files import File
 from unsnarl.schema import Message
 from unsnarl.tables import Table
@@ -67,16 +67,16 @@ class _Entry(_Body, rename="camel"):
     forwarded_message: _Body | None = None
 
 
-def read_json(file: File, reading: Reading) -> Iterator[Message]:
+def read_json(file: File, context: ExportContext) -> Iterator[Message]:
     """One channel or thread."""
-    guild, channel = (documents.first(file, key, _Named) or _Named() for key in ("guild", "channel"))
+    guild, channel = (json_stream.first(file, key, _Named) or _Named() for key in ("guild", "channel"))
     name = f"{guild.name or ''} #{channel.name or file.stem}".strip()
-    group = reading.group(("discord", as_id(channel.id) or name), name)
-    clock = reading.clock()
-    for entry in documents.items(file, "messages.item", _Entry):
+    group = context.group(("discord", as_id(channel.id) or name), name)
+    times = context.timestamps()
+    for entry in json_stream.items(file, "messages.item", _Entry):
         kind = as_id(entry.type)
         if kind not in _SPOKEN:
-            reading.leave_out_notice(group, as_id(entry.id))
+            context.leave_out_notice(group, as_id(entry.id))
             continue
         # Forwards, pins and cross-posts have a reference too.
         reference = entry.reference if kind in ("Reply", "19") else None
@@ -86,7 +86,7 @@ def read_json(file: File, reading: Reading) -> Iterator[Message]:
             id=as_id(entry.id),
             sender=as_id(entry.author.id),
             sender_name=entry.author.nickname or entry.author.name,
-            time=clock.read(entry.timestamp),
+            time=times.read(entry.timestamp),
             text=_text(entry),
             reply_to=parent or None,
             mentions=tuple(as_id(user.id) for user in entry.mentions),
@@ -94,26 +94,26 @@ def read_json(file: File, reading: Reading) -> Iterator[Message]:
         )
 
 
-def recognise(file: File) -> Reader | None:
+def recognise(file: File) -> ExportReader | None:
     """The reader for the CSV, if the file is one."""
     required = dict.fromkeys(("AuthorID", "Author", "Date", "Content"), ())
     table = Table.find(file, required, {"Attachments": ()})
     return partial(_read_csv, table) if table else None
 
 
-def _read_csv(table: Table, file: File, reading: Reading) -> Iterator[Message]:
+def _read_csv(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
     group = _FILE_SUFFIX.sub("", file.stem)
-    clock = reading.clock(lambda: (row["Date"] for row in table.rows()))
+    times = context.timestamps(lambda: (row["Date"] for row in table.rows()))
     for row in table.rows():
         if _NOTICE.fullmatch(row["Content"]):
-            reading.leave_out(NOTICES)
+            context.leave_out(NOTICES)
             continue
-        time = clock.read(row["Date"])
+        time = times.read(row["Date"])
         text = row["Content"] or (file_placeholder(row["Attachments"]) if row["Attachments"] else "")
         # A spreadsheet rounds the long AuthorID, and an account's name is unique too.
         yield Message(
             group=group,
-            id=reading.new_id(group, time),
+            id=context.new_id(group, time),
             sender=row["Author"],
             sender_name=row["Author"],
             time=time,

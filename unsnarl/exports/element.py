@@ -6,10 +6,10 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from unsnarl.exports import documents
-from unsnarl.exports.clock import instant
+from unsnarl.exports import json_stream
+from unsnarl.exports.context import DELETED, ExportContext
 from unsnarl.exports.markup import matrix_content, placeholder
-from unsnarl.exports.reading import DELETED, Reading
+from unsnarl.exports.timestamps import instant
 from unsnarl.files import File
 from unsnarl.schema import Message
 
@@ -43,30 +43,30 @@ class _Event(Struct):
     redacts: str | None = None
 
 
-def read(file: File, reading: Reading) -> Iterator[Message]:
+def read(file: File, context: ExportContext) -> Iterator[Message]:
     """One room."""
-    room = documents.first(file, "room_name", str | None) or file.stem
-    room_id = documents.first(file, "messages.item.room_id", str | None)
-    group = reading.group(("matrix", room_id or room), room)
+    room = json_stream.first(file, "room_name", str | None) or file.stem
+    room_id = json_stream.first(file, "messages.item.room_id", str | None)
+    group = context.group(("matrix", room_id or room), room)
     names: dict[str, str] = {}
-    for event in documents.items(file, "messages.item", _Event):
+    for event in json_stream.items(file, "messages.item", _Event):
         if event.state_key is not None:
             if event.type == "m.room.member":
                 for content in (event.unsigned.prev_content, event.content):
                     if isinstance(name := content.get("displayname"), str):
                         names[event.state_key] = name
-                        reading.names.setdefault((group, event.state_key), name)
-            reading.leave_out_notice(group, event.event_id)
+                        context.names.setdefault((group, event.state_key), name)
+            context.leave_out_notice(group, event.event_id)
         elif event.type == "m.room.redaction":
             yield Message(kind="delete", group=group, id=event.redacts or str(event.content.get("redacts")))
         elif event.unsigned.redacted_because or not event.content:
-            reading.leave_out(DELETED)
+            context.leave_out(DELETED)
         elif event.type == "m.room.encrypted" or event.content.get("msgtype") == "m.bad.encrypted":
-            reading.leave_out("messages that Element could not decrypt")
+            context.leave_out("messages that Element could not decrypt")
         elif event.type == "m.room.message" or event.type in _OTHER_POSTS:
             yield _post(event, group, names.get(event.sender))
         else:
-            reading.leave_out("reactions, calls and other events")
+            context.leave_out("reactions, calls and other events")
 
 
 def _post(event: _Event, group: str, name: str | None) -> Message:

@@ -25,7 +25,7 @@ _MAIN_FILE = re.compile(r"result\.json|_chat\.txt|.*WhatsApp.*\.txt")
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
 
 
-class Folder:
+class ExportFolder:
     """The files that may hold chat, outermost first, and a way to the others that they depend on."""
 
     def __init__(
@@ -70,7 +70,7 @@ class Folder:
 
 
 @contextmanager
-def open_folder(file: File, encoding: str | None) -> Iterator[Folder]:
+def open_folder(file: File, encoding: str | None) -> Iterator[ExportFolder]:
     """The export at a file, which may be a folder or a zip archive."""
 
     def on_disk(path: PurePath) -> File | None:
@@ -79,15 +79,15 @@ def open_folder(file: File, encoding: str | None) -> Iterator[Folder]:
     with ExitStack() as stack:
         with file.named_in_errors():
             if file.path.is_absolute() and Path(file.path).is_dir():
-                folder = Folder((File.on_disk(path, encoding) for path in _walk(file.name)), on_disk)
+                folder = ExportFolder((File.on_disk(path, encoding) for path in _walk(file.name)), on_disk)
             elif is_zip(file):
                 stored = stack.enter_context(file.opener())
                 _check_count(_stated_count(stored, file.size))
                 archive = stack.enter_context(zipfile.ZipFile(stored))
                 members = {member.path: member for member in _members(archive, file, encoding)}
-                folder = Folder(members.values(), members.get)
+                folder = ExportFolder(members.values(), members.get)
             else:
-                folder = Folder([file], on_disk, given=file)
+                folder = ExportFolder([file], on_disk, given=file)
         yield folder
 
 
@@ -161,7 +161,8 @@ def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
 def _names(entries: list[zipfile.ZipInfo]) -> list[str]:
     """Most programs do not mark a name as UTF-8, and Chinese Windows writes GBK; `zipfile` assumes CP437."""
     raw = [entry.filename.encode("utf-8" if entry.flag_bits & _UTF8_NAME else "cp437") for entry in entries]
-    encoding = guess_encoding(b"\n".join([name for name in raw if not name.isascii()][:500]))
+    sample = b"\n".join([name for name in raw if not name.isascii()][:500])
+    encoding = guess_encoding(sample) if sample else "ascii"
     return [name.decode(encoding, "replace") for name in raw]
 
 

@@ -6,9 +6,9 @@ from unsnarl.errors import InputError
 from unsnarl.exports import (
     chatlab,
     discord,
-    documents,
     element,
     irc,
+    json_stream,
     jsonl,
     plain_csv,
     qq_json,
@@ -19,13 +19,13 @@ from unsnarl.exports import (
     wechat_json,
     whatsapp,
 )
-from unsnarl.exports.reading import Reader
+from unsnarl.exports.context import ExportReader
 from unsnarl.files import File, FileError
 
 _JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*[\[{\]])')
 
 # A key that only this format's first message has, or failing that, one at the top of its document.
-_BY_MESSAGE: dict[str, Reader] = {
+_BY_MESSAGE: dict[str, ExportReader] = {
     "origin_server_ts": element.read,
     "author": discord.read_json,
     "ts": slack.read,
@@ -35,7 +35,7 @@ _BY_MESSAGE: dict[str, Reader] = {
     "messageSeq": qq_json.read,
     "date": telegram.read_chat,
 }
-_BY_DOCUMENT: dict[str, Reader] = {
+_BY_DOCUMENT: dict[str, ExportReader] = {
     "chatlab": chatlab.read_json,
     "chatInfo": qq_json.read,
     "chats": telegram.read_account,
@@ -51,8 +51,8 @@ _BY_TEXT = (
     discord.recognise,
     plain_csv.recognise,
     irc.recognise,
-    qq_text.recognise_titled,
-    whatsapp.recognise_titled,
+    qq_text.recognise_below_title,
+    whatsapp.recognise_below_title,
 )
 
 
@@ -79,21 +79,21 @@ def is_chat(file: File) -> bool:
     return holds_messages(file, alone=False) or recognise(file) is not None
 
 
-def recognise_lines(file: File) -> Reader | None:
+def recognise_lines(file: File) -> ExportReader | None:
     """The reader for an export in JSON Lines."""
     return chatlab.recognise_lines(file) or qq_json.recognise_chunk(file)
 
 
-def recognise(file: File) -> Reader | None:
+def recognise(file: File) -> ExportReader | None:
     """The reader for an export, or None if the file is not one."""
     if reader := recognise_lines(file):
         return reader
     if not _JSON.match(file.head):
         return next(filter(None, (recognise(file) for recognise in _BY_TEXT)), None)
-    keys, message_keys = documents.outline(file)
+    keys, message_keys = json_stream.outline(file)
     readers = [reader for key, reader in _BY_DOCUMENT.items() if key in keys]
     if not message_keys and ("messages" in keys or file.head.strip() == "[]"):
-        readers.append(lambda file, reading: iter(()))
+        readers.append(lambda file, context: iter(()))
     if "messages" in keys or message_keys >= {"ts", "type"} or message_keys >= {"ts", "text"}:
         readers += [reader for key, reader in _BY_MESSAGE.items() if key in message_keys]
     return readers[0] if readers else None

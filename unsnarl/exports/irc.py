@@ -6,9 +6,9 @@ from datetime import date, datetime, timedelta
 from urllib.parse import unquote
 
 from unsnarl.errors import InputError
+from unsnarl.exports.context import NOTICES, ExportContext, ExportReader
+from unsnarl.exports.dates import DATE, read_clock, read_date
 from unsnarl.exports.markup import irc_text
-from unsnarl.exports.reading import NOTICES, Reader, Reading
-from unsnarl.exports.stamps import DATE, read_clock, read_date
 from unsnarl.files import File, path_text
 from unsnarl.schema import Kind, Message
 
@@ -29,7 +29,7 @@ _CHANNEL = re.compile(r"(?<![A-Za-z])#.+")
 _PAST_MIDNIGHT = timedelta(hours=2)  # A smaller step back is the end of daylight saving, or a late line.
 
 
-def recognise(file: File) -> Reader | None:
+def recognise(file: File) -> ExportReader | None:
     """The reader, if most of the first lines are those of an IRC log."""
     lines = [line for line in file.head.split("\n", 200)[:200] if line.strip()]
     known = [line for line in lines if _DAY.match(line) or _split(line)]
@@ -38,33 +38,33 @@ def recognise(file: File) -> Reader | None:
     return _read if 2 * len(known) > len(lines) and timed else None
 
 
-def _read(file: File, reading: Reading) -> Iterator[Message]:
+def _read(file: File, context: ExportContext) -> Iterator[Message]:
     day, group = _from_path(file)
-    clock = reading.clock(lambda: (line.lstrip("[") for line in file.lines(mixed=True)))
+    times = context.timestamps(lambda: (line.lstrip("[") for line in file.lines()))
     wall = datetime(day.year, day.month, day.day) if day else None
-    for line in file.lines(mixed=True):
+    for line in file.lines():
         parts = _split(line.rstrip())
         if parts is None:
             if changed := _DAY.match(line.rstrip()):
                 wall = wall if line.startswith("--- Log closed") else _midnight(changed)
             elif line.strip():
-                reading.leave_out("lines that are no part of an IRC log")
+                context.leave_out("lines that are no part of an IRC log")
             continue
         stamp, nick, text = parts
         if stamp["day"]:
-            wall = clock.wall(stamp["day"], stamp["clock"])
+            wall = times.wall(stamp["day"], stamp["clock"])
         elif wall and stamp["clock"]:
             wall = _next_after(wall, stamp["clock"])
         elif not wall:
-            reading.remark("the log has no date, so times are unknown; put one like 2025-03-14 in its name")
+            context.remark("the log has no date, so times are unknown; put one like 2025-03-14 in its name")
         kind: Kind = "message" if nick else "notice"
         if not nick:
             nick, text = _join_or_rename(text, group)
         if not nick:
-            reading.leave_out(NOTICES)
+            context.leave_out(NOTICES)
             continue
-        time = clock.place(wall) if wall else None
-        id = reading.new_id(group, time)
+        time = times.place(wall) if wall else None
+        id = context.new_id(group, time)
         yield Message(kind=kind, group=group, id=id, sender=nick, sender_name=nick, time=time, text=text)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from unsnarl.errors import InputError
-from unsnarl.exports.reading import Reader, Reading
+from unsnarl.exports.context import ExportContext, ExportReader
 from unsnarl.files import File
 from unsnarl.schema import Message
 from unsnarl.tables import Table
@@ -28,7 +28,7 @@ _WHOLE = re.compile(r"(\d+)\.0+")
 _CLOCK_FIRST = re.compile(r"\D*\d\d?:")
 
 
-def recognise(file: File) -> Reader | None:
+def recognise(file: File) -> ExportReader | None:
     """The reader, if the file has such a header."""
     required, optional = (
         {name: also.split() for name, also in one.items()} for one in (_REQUIRED, _OPTIONAL)
@@ -37,19 +37,19 @@ def recognise(file: File) -> Reader | None:
     return partial(_read, table) if table else None
 
 
-def _read(table: Table, file: File, reading: Reading) -> Iterator[Message]:
+def _read(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
     if not table.positions.keys() & {"time", "date"}:
-        reading.remark("no column is named `time`, so times are unknown")
-    clock = reading.clock(lambda: map(_stamp, table.rows()), in_order=False)
+        context.remark("no column is named `time`, so times are unknown")
+    times = context.timestamps(lambda: map(_stamp, table.rows()), in_order=False)
     for row in table.rows():
         group = row["group"] or file.stem
-        time = clock.read(stamp) if (stamp := _stamp(row)) else None
+        time = times.read(stamp) if (stamp := _stamp(row)) else None
         if not time and not row["text"]:
-            reading.leave_out("rows with neither a time nor a text")
+            context.leave_out("rows with neither a time nor a text")
             continue
         yield Message(
             group=group,
-            id=_id(row, "id") or reading.new_id(group, time),
+            id=_id(row, "id") or context.new_id(group, time),
             sender=row["sender"],
             sender_name=row["sender_name"] or row["sender"],
             time=time,

@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import Struct, field
 
 from unsnarl.errors import InputError
-from unsnarl.exports import documents
+from unsnarl.exports import json_stream
+from unsnarl.exports.context import DELETED, ExportContext, ExportReader, Id, as_id
 from unsnarl.exports.markup import placeholder
-from unsnarl.exports.reading import DELETED, Id, Reader, Reading, as_id
 from unsnarl.files import File
 from unsnarl.schema import Message
 
@@ -74,47 +74,47 @@ class _Chunk(Struct, rename="camel"):
     file_name: str | None = None
 
 
-def read(file: File, reading: Reading) -> Iterator[Message]:
+def read(file: File, context: ExportContext) -> Iterator[Message]:
     """One chat, in the document itself or in the chunks that it lists."""
-    group = documents.first(file, "chatInfo.name", str | None) or file.stem
-    if "messages" in documents.outline(file).keys:
-        yield from _messages(documents.items(file, "messages.item", _Entry), group, reading)
+    group = json_stream.first(file, "chatInfo.name", str | None) or file.stem
+    if "messages" in json_stream.outline(file).keys:
+        yield from _messages(json_stream.items(file, "messages.item", _Entry), group, context)
         return
-    for listed in documents.first(file, "chunked.chunks", list[_Chunk]) or ():
+    for listed in json_stream.first(file, "chunked.chunks", list[_Chunk]) or ():
         path = PurePosixPath(
             (listed.relative_path or listed.file or f"chunks/{listed.file_name}").replace("\\", "/")
         )
         inside = not path.is_absolute() and ".." not in path.parts
-        chunk = reading.folder.companion(file.path.parent / path) if inside else None
+        chunk = context.folder.companion(file.path.parent / path) if inside else None
         if chunk is None:
             raise InputError(f"the chunk {path} is not in the manifest's folder")
         with chunk.named_in_errors():
-            yield from _messages(_lines(chunk), group, reading)
+            yield from _messages(_lines(chunk), group, context)
 
 
-def recognise_chunk(file: File) -> Reader | None:
+def recognise_chunk(file: File) -> ExportReader | None:
     """The reader for a chunk that comes without its manifest, if the file is one."""
     return _read_chunk if _CHUNK.match(file.head) else None
 
 
-def _read_chunk(file: File, reading: Reading) -> Iterator[Message]:
-    return _messages(_lines(file), "QQ", reading)
+def _read_chunk(file: File, context: ExportContext) -> Iterator[Message]:
+    return _messages(_lines(file), "QQ", context)
 
 
 def _lines(chunk: File) -> Iterator[_Entry]:
-    return (documents.convert(documents.decode(line), _Entry) for line in chunk.lines() if line.strip())
+    return (json_stream.convert(json_stream.decode(line), _Entry) for line in chunk.lines() if line.strip())
 
 
-def _messages(entries: Iterable[_Entry], group: str, reading: Reading) -> Iterator[Message]:
-    clock = reading.clock()
+def _messages(entries: Iterable[_Entry], group: str, context: ExportContext) -> Iterator[Message]:
+    times = context.timestamps()
     for entry in entries:
-        time = clock.read(entry.timestamp)
-        id = as_id(entry.id or entry.message_id) or reading.new_id(group, time)
+        time = times.read(entry.timestamp)
+        id = as_id(entry.id or entry.message_id) or context.new_id(group, time)
         if entry.recalled or entry.is_recalled:
-            reading.leave_out(DELETED)
+            context.leave_out(DELETED)
             continue
         if entry.system or entry.is_system_message or entry.type == "system":
-            reading.leave_out_notice(group, id)
+            context.leave_out_notice(group, id)
             continue
         content, sender = entry.content, entry.sender
         reply = content.reply or next(iter(_elements(content, "reply", _Reply)), None)
@@ -134,7 +134,7 @@ def _messages(entries: Iterable[_Entry], group: str, reading: Reading) -> Iterat
 
 
 def _elements(content: _Content, kind: str, shape: Any) -> list[Any]:
-    return [documents.convert(part.data or {}, shape) for part in content.elements if part.type == kind]
+    return [json_stream.convert(part.data or {}, shape) for part in content.elements if part.type == kind]
 
 
 def _text(text: str, reply: _Reply | None) -> str:

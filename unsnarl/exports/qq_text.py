@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unsnarl.exports.reading import DELETED, NOTICES, STRAY, Reader, Reading
-from unsnarl.exports.stamps import DATE
+from unsnarl.exports.context import DELETED, NOTICES, STRAY, ExportContext, ExportReader
+from unsnarl.exports.dates import DATE
 from unsnarl.files import File
 from unsnarl.schema import Message
 
@@ -28,35 +28,37 @@ class _Block(NamedTuple):
     body: list[str]
 
 
-def recognise(file: File) -> Reader | None:
+def recognise(file: File) -> ExportReader | None:
     """The reader, if the file opens with QQ's banner or with a header that names an account."""
     line = file.head.lstrip().partition("\n")[0].strip()
     is_header = _HEADER.fullmatch(line) and _ACCOUNT.search(line) and "> " not in line
     return _read if is_header or _OPENING.match(file.head) else None
 
 
-def recognise_titled(file: File) -> Reader | None:
+def recognise_below_title(file: File) -> ExportReader | None:
     """The reader, if somebody has put a title above the banner."""
     return _read if _OPENING.search(file.head[:500]) and _BANNER.search(file.head[:1000]) else None
 
 
-def _read(file: File, reading: Reading) -> Iterator[Message]:
-    clock = reading.clock(lambda: (header["day"] for header in map(_HEADER.match, file.lines()) if header))
-    for group, header, body in _blocks(file, reading):
+def _read(file: File, context: ExportContext) -> Iterator[Message]:
+    times = context.timestamps(
+        lambda: (header["day"] for header in map(_HEADER.match, file.lines()) if header)
+    )
+    for group, header, body in _blocks(file, context):
         who = header["who"] or ""
         account = _ACCOUNT.search(who)
         name = _TITLE.sub("", who[: account.start()] if account else who).strip()
         sender = (account[1] or account[2]) if account else name or "unknown"
         text = "\n".join(body).strip()
         if sender in _SYSTEM:
-            reading.leave_out(DELETED if _RECALL.fullmatch(text) else NOTICES)
+            context.leave_out(DELETED if _RECALL.fullmatch(text) else NOTICES)
             continue
-        time = clock.place(clock.wall(header["day"], header["clock"]))
-        id = reading.new_id(group, time)
+        time = times.place(times.wall(header["day"], header["clock"]))
+        id = context.new_id(group, time)
         yield Message(group=group, id=id, sender=sender, sender_name=name, time=time, text=text)
 
 
-def _blocks(file: File, reading: Reading) -> Iterator[_Block]:
+def _blocks(file: File, context: ExportContext) -> Iterator[_Block]:
     """A header follows a blank line, and in a group it names an account. Any other line is text."""
     group, section, previous = file.stem, "", ""
     block: _Block | None = None
@@ -71,16 +73,16 @@ def _blocks(file: File, reading: Reading) -> Iterator[_Block]:
             if banner[1].startswith("分"):
                 section = banner[2]
             else:
-                group = reading.group(("qq", section, banner[2]), banner[2].strip() or file.stem)
+                group = context.group(("qq", section, banner[2]), banner[2].strip() or file.stem)
         elif header and (not block or (not previous and (not has_accounts or _ACCOUNT.search(line)))):
             if block:
                 yield block
             block = _Block(group, header, [])
             has_accounts = has_accounts or bool(_ACCOUNT.search(line) and "系统消息" not in line)
         elif block:
-            reading.continue_text(block.body, line, like_header=bool(header))
+            context.continue_text(block.body, line, like_header=bool(header))
         elif line and not _RULE.fullmatch(line) and not _OPENING.match(line):
-            reading.leave_out(STRAY)
+            context.leave_out(STRAY)
         previous = line
     if block:
         yield block

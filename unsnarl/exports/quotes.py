@@ -4,7 +4,7 @@ REMEMBERED = 100_000
 _OPENING = 24
 
 
-class Quotes:
+class QuoteIndex:
     """The latest messages of one file, by who wrote them, when, and how they begin."""
 
     def __init__(self) -> None:

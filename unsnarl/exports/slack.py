@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from unsnarl.errors import InputError
-from unsnarl.exports import documents
-from unsnarl.exports.clock import instant
+from unsnarl.exports import json_stream
+from unsnarl.exports.context import DELETED, ExportContext
 from unsnarl.exports.markup import file_placeholder, placeholder, slack_text
-from unsnarl.exports.reading import DELETED, Reading
+from unsnarl.exports.timestamps import instant
 from unsnarl.files import File, path_text
 from unsnarl.schema import Message
 
@@ -64,17 +64,17 @@ class _Entry(Struct):
     original: "_Entry | None" = None
 
 
-def read(file: File, reading: Reading) -> Iterator[Message]:
+def read(file: File, context: ExportContext) -> Iterator[Message]:
     """One day of one channel."""
     channel = file.path.parent
-    directories = [reading.folder.load(channel.parent / name, _directory) or {} for name in DIRECTORIES]
+    directories = [context.folder.load(channel.parent / name, _directory) or {} for name in DIRECTORIES]
     directories.append({"USLACKBOT": "Slackbot"})
 
     def name_of(id: str) -> str | None:
         return next((names[id] for names in directories if id in names), None)
 
-    group = reading.group(("slack", channel), path_text(channel.name) or file.stem)
-    for entry in documents.items(file, "item" if file.head.lstrip()[0] == "[" else "messages.item", _Entry):
+    group = context.group(("slack", channel), path_text(channel.name) or file.stem)
+    for entry in json_stream.items(file, "item" if file.head.lstrip()[0] == "[" else "messages.item", _Entry):
         try:
             time = instant(float(entry.ts))
         except ValueError:
@@ -86,11 +86,11 @@ def read(file: File, reading: Reading) -> Iterator[Message]:
             yield Message(kind="edit", group=group, id=id, time=time, text=text, mentions=mentions)
         elif entry.subtype == "message_deleted":
             yield Message(kind="delete", group=group, id=entry.deleted_ts or (entry.original or entry).ts)
-            reading.leave_out("records of deletions")
+            context.leave_out("records of deletions")
         elif entry.subtype == "tombstone":
-            reading.leave_out(DELETED)
+            context.leave_out(DELETED)
         elif entry.subtype and _NOTICE.fullmatch(entry.subtype):
-            reading.leave_out_notice(group, entry.ts)
+            context.leave_out_notice(group, entry.ts)
         else:
             author = entry.comment if isinstance(entry.comment, _Entry) else entry
             profile = entry.user_profile or entry.bot_profile
@@ -110,7 +110,7 @@ def read(file: File, reading: Reading) -> Iterator[Message]:
 
 
 def _directory(file: File) -> dict[str, str]:
-    listed = documents.items(file, "item", _Listed, unit="entry")
+    listed = json_stream.items(file, "item", _Listed, unit="entry")
     names = {one.id: (one.profile and one.profile.shown()) or one.real_name or one.name for one in listed}
     return {id: name for id, name in names.items() if name}
 

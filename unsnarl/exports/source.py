@@ -1,4 +1,4 @@
-"""A file's messages, whatever its format: the way in for every command that takes one."""
+"""A file's messages, whatever its format: the entry point for every command that takes one."""
 
 import codecs
 import logging
@@ -19,11 +19,11 @@ from typing import cast
 
 from unsnarl.errors import InputError, UnsnarlError
 from unsnarl.exports import formats, jsonl, overwrite
-from unsnarl.exports.folders import Folder, open_folder, saved
+from unsnarl.exports.context import ExportContext
+from unsnarl.exports.dates import ORDERS, DateOrder
+from unsnarl.exports.folders import ExportFolder, open_folder, saved
 from unsnarl.exports.progress import bar, watched
-from unsnarl.exports.reading import Reading
-from unsnarl.exports.stamps import ORDERS, DateOrder
-from unsnarl.exports.timeline import Timeline
+from unsnarl.exports.sorting import MessageSorter
 from unsnarl.files import BLOCK_BYTES, File
 from unsnarl.schema import MAX_RECORD_BYTES, Message
 from unsnarl.terminal import printable
@@ -134,44 +134,44 @@ class Source:
         except sqlite3.OperationalError as error:
             raise UnsnarlError(f"cannot sort {self.name} in the temporary folder: {error}") from None
 
-    def _read(self, folder: Folder) -> Iterator[list[Message]]:
-        reading = Reading(folder, self._tz, self._date_order)
-        self.left_out = reading.left_out
+    def _read(self, folder: ExportFolder) -> Iterator[list[Message]]:
+        context = ExportContext(folder, self._tz, self._date_order)
+        self.left_out = context.left_out
         size = sum(file.size for file in folder.files)
         wanted = self.progress and size > _LARGE_BYTES
         streamed = 0
-        with closing(Timeline(reading)) as timeline:
+        with closing(MessageSorter(context)) as sorter:
             with bar("Reading", size, wanted=wanted) as show:
                 for file in watched(folder.files, show):
-                    for piece in self._take(file, reading, timeline):
+                    for piece in self._take(file, context, sorter):
                         streamed += len(piece)
                         yield piece
-            if not streamed and not timeline.has_messages:
-                raise InputError("; ".join([f"{self.name}: no messages found", *reading.report()]))
-            with bar("Messages", timeline.length, wanted=wanted and timeline.has_messages) as show:
-                messages, done = iter(timeline), 0
+            if not streamed and not sorter.has_messages:
+                raise InputError("; ".join([f"{self.name}: no messages found", *context.report()]))
+            with bar("Messages", sorter.length, wanted=wanted and sorter.has_messages) as show:
+                messages, done = iter(sorter), 0
                 while piece := list(islice(messages, _PIECE)):
                     yield piece
                     show(done := done + len(piece))
-        for line in reading.report():
+        for line in context.report():
             _log.warning("%s", printable(f"{self.name}: {line}"))
 
-    def _take(self, file: File, reading: Reading, timeline: Timeline) -> Iterator[list[Message]]:
-        """Stream a file of messages, or put an export on the timeline."""
-        if file.path in reading.folder.used:
+    def _take(self, file: File, context: ExportContext, sorter: MessageSorter) -> Iterator[list[Message]]:
+        """Stream a file of messages, or add an export to the sorter."""
+        if file.path in context.folder.used:
             return
-        alone = reading.folder.given is not None
+        alone = context.folder.given is not None
         with file.named_in_errors():
             if formats.holds_messages(file, alone=alone):
                 yield from jsonl.read(file.blocks(), file.name, self._tz)
             elif reader := formats.recognise(file):
-                timeline.add(reader(file, reading))
-                if file.encoding not in ("utf-8", "utf-16", self._encoding):
-                    reading.remark(f"read as {file.encoding}; if letters look wrong, give --encoding")
+                sorter.add(reader(file, context))
+                if file.encoding != self._encoding and not file.encoding.startswith("utf"):
+                    context.remark(f"read as {file.encoding}; if letters look wrong, give --encoding")
             elif alone:
                 raise formats.why_unknown(file)
             else:
-                reading.folder.others.append(file.path)
+                context.folder.others.append(file.path)
 
 
 def _codec(encoding: str) -> str:

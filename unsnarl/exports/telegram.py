@@ -6,9 +6,9 @@ from itertools import islice
 
 from msgspec import Struct, field
 
-from unsnarl.exports import documents
+from unsnarl.exports import json_stream
+from unsnarl.exports.context import ExportContext, Id, as_id
 from unsnarl.exports.markup import placeholder
-from unsnarl.exports.reading import Id, Reading, as_id
 from unsnarl.files import File
 from unsnarl.schema import Message
 
@@ -58,19 +58,19 @@ class _Chat:
     length: int = 0
 
 
-def read_chat(file: File, reading: Reading) -> Iterator[Message]:
+def read_chat(file: File, context: ExportContext) -> Iterator[Message]:
     """The export of one chat."""
-    name, id = (as_id(documents.first(file, key, Id | None)) for key in ("name", "id"))
+    name, id = (as_id(json_stream.first(file, key, Id | None)) for key in ("name", "id"))
     chat = _Chat(name=name or file.stem, id=id)
-    yield from _messages(chat, documents.items(file, "messages.item", _Entry), reading)
+    yield from _messages(chat, json_stream.items(file, "messages.item", _Entry), context)
 
 
-def read_account(file: File, reading: Reading) -> Iterator[Message]:
+def read_account(file: File, context: ExportContext) -> Iterator[Message]:
     """The export of an account: its chats, and those that it has left."""
     for path, chats in _chats(file).items():
-        entries = documents.items(file, f"{path}.messages.item", _Entry)
+        entries = json_stream.items(file, f"{path}.messages.item", _Entry)
         for chat in chats:
-            yield from _messages(chat, islice(entries, chat.length), reading)
+            yield from _messages(chat, islice(entries, chat.length), context)
 
 
 def _chats(file: File) -> dict[str, list[_Chat]]:
@@ -80,7 +80,7 @@ def _chats(file: File) -> dict[str, list[_Chat]]:
         f"{path}.{key}": (chats, key) for path, chats in lists.items() for key in ("name", "type", "id")
     }
     entries = {f"{path}.messages.item": chats for path, chats in lists.items()}
-    for path, event, value in documents.events(file):
+    for path, event, value in json_stream.events(file):
         if event == "start_map":
             if path in entries:
                 entries[path][-1].length += 1
@@ -92,10 +92,10 @@ def _chats(file: File) -> dict[str, list[_Chat]]:
     return lists
 
 
-def _messages(chat: _Chat, entries: Iterable[_Entry], reading: Reading) -> Iterator[Message]:
+def _messages(chat: _Chat, entries: Iterable[_Entry], context: ExportContext) -> Iterator[Message]:
     name = chat.name or ("Saved Messages" if chat.type == "saved_messages" else "Deleted Account")
-    general = reading.group(("telegram", chat.id or name), name)
-    clock = reading.clock()
+    general = context.group(("telegram", chat.id or name), name)
+    times = context.timestamps()
     # A post in a forum's topic is written as a reply to the topic's creation, or to another post in it.
     topic_of: dict[str, str] = {}
     for entry in entries:
@@ -103,14 +103,14 @@ def _messages(chat: _Chat, entries: Iterable[_Entry], reading: Reading) -> Itera
         parent = "" if entry.reply_to_peer_id else as_id(entry.reply_to_message_id)
         group = topic_of.get(parent, general)
         if entry.action == "topic_created":
-            group = reading.group((general, id), f"{general} / {entry.title or id}")
+            group = context.group((general, id), f"{general} / {entry.title or id}")
         if group != general:
             topic_of[id] = group
         if entry.type == "service":
-            reading.leave_out_notice(group, id)
+            context.leave_out_notice(group, id)
             continue
         if entry.type == "unsupported":
-            reading.leave_out("messages that Telegram could not export")
+            context.leave_out("messages that Telegram could not export")
             continue
         sender_name = entry.name or "Deleted Account"
         text, mentions = _text(entry.text or "")
@@ -119,7 +119,7 @@ def _messages(chat: _Chat, entries: Iterable[_Entry], reading: Reading) -> Itera
             id=id,
             sender=_user(entry.from_id) or sender_name,
             sender_name=sender_name,
-            time=clock.read(entry.date),
+            time=times.read(entry.date),
             text=text or _media(entry),
             reply_to=parent or None,
             mentions=mentions,

@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import partial
 
 from unsnarl.errors import InputError
+from unsnarl.exports.context import NOTICES, ExportContext, ExportReader
 from unsnarl.exports.markup import placeholder
-from unsnarl.exports.quotes import Quotes
-from unsnarl.exports.reading import NOTICES, Reader, Reading
+from unsnarl.exports.quotes import QuoteIndex
 from unsnarl.files import File
 from unsnarl.schema import Message
 from unsnarl.tables import Table
@@ -26,7 +26,7 @@ _LEADING_QUOTE = re.compile(
 _MEDIA_LINK = re.compile(r"!?\[(图片|视频|语音|动画表情|文件)(?:\|[^\n]{0,300})?\]\(http\S+\)")
 
 
-def recognise(file: File) -> Reader | None:
+def recognise(file: File) -> ExportReader | None:
     """The reader for whichever of the three headers the file has."""
     for read, required, optional in (
         (_memotrace_old, "Type StrContent StrTime", "CreateTime TalkerId IsSender Remark NickName Sender"),
@@ -40,19 +40,19 @@ def recognise(file: File) -> Reader | None:
     return None
 
 
-def _timed(table: Table, column: str, reading: Reading) -> Iterator[tuple[dict[str, str], datetime]]:
-    clock = reading.clock(lambda: (row[column] for row in table.rows()))
-    return ((row, clock.read(row[column], row.get("CreateTime", ""))) for row in table.rows())
+def _timed(table: Table, column: str, context: ExportContext) -> Iterator[tuple[dict[str, str], datetime]]:
+    times = context.timestamps(lambda: (row[column] for row in table.rows()))
+    return ((row, times.read(row[column], row.get("CreateTime", ""))) for row in table.rows())
 
 
-def _memotrace_old(table: Table, file: File, reading: Reading) -> Iterator[Message]:
-    quotes = Quotes()
-    for row, time in _timed(table, "StrTime", reading):
+def _memotrace_old(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
+    quotes = QuoteIndex()
+    for row, time in _timed(table, "StrTime", context):
         kind, content = _number(row["Type"]), row["StrContent"]
         if kind >= _FIRST_NOTICE:
-            reading.leave_out(NOTICES)
+            context.leave_out(NOTICES)
             continue
-        group = reading.group((file.path, row["TalkerId"]), file.stem)
+        group = context.group((file.path, row["TalkerId"]), file.stem)
         name = row["Remark"] or row["NickName"]
         sender = row["Sender"] or name or ("我" if row["IsSender"] == "1" else file.stem)
         text, parent = content if kind == _TEXT else placeholder(_MEDIA.get(kind, "media")), None
@@ -62,23 +62,23 @@ def _memotrace_old(table: Table, file: File, reading: Reading) -> Iterator[Messa
             parent = quotes.find(group, quoted, _element(quote, "content"))
         elif kind == _APP:
             text = f"{text} {_element(content, 'title')}".strip()
-        id = reading.new_id(group, time)
+        id = context.new_id(group, time)
         quotes.remember(group, sender, id, text)
         yield Message(
             group=group, id=id, sender=sender, sender_name=name, time=time, text=text, reply_to=parent
         )
 
 
-def _memotrace_new(table: Table, file: File, reading: Reading) -> Iterator[Message]:
-    group, quotes = file.stem, Quotes()
-    for row, time in _timed(table, "时间", reading):
+def _memotrace_new(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
+    group, quotes = file.stem, QuoteIndex()
+    for row, time in _timed(table, "时间", context):
         kind, sender, text, parent = row["类型"], row["发送人"] or row["昵称"], row["内容"], None
         if kind in _NOTICE_KINDS:
-            reading.leave_out(NOTICES)
+            context.leave_out(NOTICES)
             continue
         if kind.startswith("引用") and (quote := _TRAILING_QUOTE.search(text)):
             text, parent = text[: quote.start()], quotes.find(group, quote[1].strip(), text[quote.end() :])
-        id = reading.new_id(group, time)
+        id = context.new_id(group, time)
         quotes.remember(group, sender, id, text)
         if (
             kind.startswith(("图片", "视频", "语音", "表情"))
@@ -91,19 +91,19 @@ def _memotrace_new(table: Table, file: File, reading: Reading) -> Iterator[Messa
         )
 
 
-def _chatlog(table: Table, file: File, reading: Reading) -> Iterator[Message]:
-    quotes = Quotes()
-    for row, time in _timed(table, "Time", reading):
+def _chatlog(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
+    quotes = QuoteIndex()
+    for row, time in _timed(table, "Time", context):
         sender, text, parent = row["Sender"] or row["SenderName"], row["Content"], None
         if sender in ("", "系统消息"):
-            reading.leave_out(NOTICES)
+            context.leave_out(NOTICES)
             continue
-        group = reading.group(("wechat", row["Talker"]), row["TalkerName"] or row["Talker"] or file.stem)
+        group = context.group(("wechat", row["Talker"]), row["TalkerName"] or row["Talker"] or file.stem)
         if quote := _LEADING_QUOTE.match(text):
             text, quoted = text[quote.end() :], f"\n{quote['quoted']}".replace("\n> ", "\n")
             if quote["stamp"]:
                 parent = quotes.find(group, quote["id"] or quote["bare"], quoted, quote["stamp"])
-        id = reading.new_id(group, time)
+        id = context.new_id(group, time)
         quotes.remember(group, sender, id, text, time.isoformat(" ")[5:19])
         if media := _MEDIA_LINK.fullmatch(text):
             text = placeholder(media[1])

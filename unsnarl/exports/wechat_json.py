@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from unsnarl.exports import documents
+from unsnarl.exports import json_stream
+from unsnarl.exports.context import NOTICES, ExportContext, Id, as_id
 from unsnarl.exports.markup import placeholder
-from unsnarl.exports.quotes import Quotes
-from unsnarl.exports.reading import NOTICES, Id, Reading, as_id
+from unsnarl.exports.quotes import QuoteIndex
 from unsnarl.files import File
 from unsnarl.schema import Message
 
@@ -32,17 +32,17 @@ class _Entry(Struct, rename="camel"):
     quoted_content: str | None = None
 
 
-def read(file: File, reading: Reading) -> Iterator[Message]:
+def read(file: File, context: ExportContext) -> Iterator[Message]:
     """One session."""
-    session = documents.first(file, "session", _Session) or _Session()
+    session = json_stream.first(file, "session", _Session) or _Session()
     name = session.display_name or session.nickname or file.stem
-    group = reading.group(("wechat", session.wxid or name), name)
-    clock, quotes = reading.clock(), Quotes()
-    for entry in documents.items(file, "messages.item", _Entry):
+    group = context.group(("wechat", session.wxid or name), name)
+    times, quotes = context.timestamps(), QuoteIndex()
+    for entry in json_stream.items(file, "messages.item", _Entry):
         kind = as_id(entry.type)
         sender = entry.sender_username or entry.sender_display_name or ""
         if kind.startswith(("系统", "拍一拍")) or sender.endswith("@chatroom"):
-            reading.leave_out(NOTICES)
+            context.leave_out(NOTICES)
             continue
         text = entry.content.strip() if isinstance(entry.content, str) else ""
         if kind != "文本消息" and (not text or text.startswith("<")):
@@ -52,8 +52,8 @@ def read(file: File, reading: Reading) -> Iterator[Message]:
             quoted_sender, quoted = quote[1], text[quote.end() :].removesuffix("]")
             text = text[: quote.start()].rstrip()
         parent = quotes.find(group, quoted_sender, quoted) if quoted_sender and quoted else None
-        time = clock.read(entry.formatted_time or entry.create_time)
-        id = reading.new_id(group, time)  # `localId` starts again in each of WeChat's databases.
+        time = times.read(entry.formatted_time or entry.create_time)
+        id = context.new_id(group, time)  # `localId` starts again in each of WeChat's databases.
         quotes.remember(group, entry.sender_display_name or sender, id, text)
         yield Message(
             group=group,

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from unsnarl.exports import whatsapp_words as words
+from unsnarl.exports.context import DELETED, NOTICES, STRAY, ExportContext, ExportReader
+from unsnarl.exports.dates import DATE, spelling
 from unsnarl.exports.markup import file_placeholder, placeholder
-from unsnarl.exports.reading import DELETED, NOTICES, STRAY, Reader, Reading
-from unsnarl.exports.stamps import DATE, ORDERS, read_clock, read_date
 from unsnarl.files import File, path_text
 from unsnarl.schema import Message
 from unsnarl.tables import MAX_TITLE_LINES
@@ -28,15 +28,14 @@ class _Style(NamedTuple):
     """How one export spells its headers. A line in another spelling was pasted into a message."""
 
     pattern: re.Pattern[str]
-    day: str
-    clock: tuple[bool, int, bool]
+    spelling: tuple[object, ...]
 
     @property
     def is_ios(self) -> bool:
         return self.pattern is _IOS
 
     def fits(self, header: re.Match[str]) -> bool:
-        return _day_shape(header["day"]) == self.day and _clock_shape(header["clock"]) == self.clock
+        return spelling(header["day"], header["clock"]) == self.spelling
 
 
 class _Entry(NamedTuple):
@@ -46,13 +45,13 @@ class _Entry(NamedTuple):
     lines: list[str]
 
 
-def recognise(file: File) -> Reader | None:
+def recognise(file: File) -> ExportReader | None:
     """The reader, if the file opens with a header."""
     style = _style(file.head.lstrip().partition("\n")[0])
     return partial(_read, style) if style else None
 
 
-def recognise_titled(file: File) -> Reader | None:
+def recognise_below_title(file: File) -> ExportReader | None:
     """The reader, if a title stands above the chat. Minutes have dated lines too, but no senders."""
     lines = file.head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
     spoken = (line for line in lines if _SENDER.match(re.split(r"\] | - ", line, maxsplit=1)[-1]))
@@ -65,47 +64,32 @@ def _style(line: str) -> _Style | None:
     header = _IOS.match(line) or _ANDROID.match(line)
     if not header or _IRC.match(line, header.end()):
         return None
-    day, clock = _day_shape(header["day"]), _clock_shape(header["clock"])
-    return _Style(header.re, day, clock) if day is not None and clock else None
+    spelled = spelling(header["day"], header["clock"])
+    return _Style(header.re, spelled) if spelled else None
 
 
-@lru_cache(4096)
-def _day_shape(day: str) -> str | None:
-    """The separators and the place of a four-digit year; None if it is no date in any order."""
-    is_date = any(read_date(day, order) for order in ORDERS)
-    return re.sub(r"[\w\s]", "", re.sub(r"\d{4}", "#", day)) if is_date else None
-
-
-@lru_cache(100_000)
-def _clock_shape(clock: str) -> tuple[bool, int, bool] | None:
-    """Whether a comma leads, how many numbers there are, and whether any words; None if it is no time."""
-    if read_clock(clock) is None:
-        return None
-    return clock[0] in ",،", len(re.findall(r"\d+", clock)), any(map(str.isalpha, clock))
-
-
-def _read(style: _Style, file: File, reading: Reading) -> Iterator[Message]:
+def _read(style: _Style, file: File, context: ExportContext) -> Iterator[Message]:
     name = path_text(file.path.parent.name) if file.stem == "_chat" else file.stem
-    group = reading.group(("whatsapp", file.path), words.chat_name(name) or "WhatsApp")
-    for entry in _entries(style, file, reading):
+    group = context.group(("whatsapp", file.path), words.chat_name(name) or "WhatsApp")
+    for entry in _entries(style, file, context):
         written = "\n".join(entry.lines)
         named = _SENDER.match(written)
         # An Android notice has no sender, but may quote a group's name with a colon in it.
         if not named or (len(_QUOTES.findall(named[1])) % 2 and _QUOTES.search(written, named.end())):
-            reading.leave_out(NOTICES)
+            context.leave_out(NOTICES)
             continue
         sender = " ".join(_visible(named[1]).split()).removeprefix("~ ")
         body = words.without_edit_mark(written[named.end() :].strip()).rstrip(f"{_MARK} ")
         if words.DELETED.fullmatch(body.removeprefix(_MARK)) and (body[0] == _MARK or not style.is_ios):
-            reading.leave_out(DELETED)
+            context.leave_out(DELETED)
         elif (text := _text(body, is_media=entry.is_marked and sender not in body)) is None:
-            reading.leave_out(NOTICES)
+            context.leave_out(NOTICES)
         else:
-            id = reading.new_id(group, entry.time)
+            id = context.new_id(group, entry.time)
             yield Message(group=group, id=id, sender=sender, sender_name=sender, time=entry.time, text=text)
 
 
-def _entries(style: _Style, file: File, reading: Reading) -> Iterator[_Entry]:
+def _entries(style: _Style, file: File, context: ExportContext) -> Iterator[_Entry]:
     """Each header's time and the lines after it, which keep their marks only on iOS."""
     is_ios = style.is_ios
 
@@ -113,7 +97,7 @@ def _entries(style: _Style, file: File, reading: Reading) -> Iterator[_Entry]:
         headers = (style.pattern.match(_visible(line)) for line in file.lines())
         return (header["day"] for header in headers if header and style.fits(header))
 
-    clock = reading.clock(days)
+    times = context.timestamps(days)
     entry: _Entry | None = None
     for line in file.lines():
         visible = _visible(line if entry else line.lstrip())
@@ -121,13 +105,13 @@ def _entries(style: _Style, file: File, reading: Reading) -> Iterator[_Entry]:
         if header and style.fits(header):
             if entry:
                 yield entry
-            time = clock.place(clock.wall(header["day"], header["clock"]))
+            time = times.place(times.wall(header["day"], header["clock"]))
             rest = line.partition("]")[2] if is_ios else visible[header.end() :]
             entry = _Entry(time, is_ios and line[0] == _MARK, [rest.strip()])
         elif entry:
-            reading.continue_text(entry.lines, line if is_ios else visible, like_header=bool(header))
+            context.continue_text(entry.lines, line if is_ios else visible, like_header=bool(header))
         elif line.strip():
-            reading.leave_out(STRAY)
+            context.leave_out(STRAY)
     if entry:
         yield entry
 

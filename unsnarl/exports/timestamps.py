@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import groupby, pairwise
 
 from unsnarl.errors import InputError
-from unsnarl.exports.stamps import DATE, ORDERS, DateOrder, needs_order, read_clock, read_date
+from unsnarl.exports.dates import DATE, ORDERS, DateOrder, needs_order, read_clock, read_date
 from unsnarl.schema import in_zone
 
 Stamps = Callable[[], Iterable[str]]
@@ -27,7 +27,7 @@ def instant(epoch: float) -> datetime:
         raise InputError(f"the time {epoch} is out of range") from None
 
 
-class Clock:
+class TimestampParser:
     """Reads the times of one file, in the file's order.
 
     At the first date that needs one, the order of day and month is decided from all the file's `stamps`.

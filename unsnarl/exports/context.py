@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable, Iterator
 from datetime import datetime, tzinfo
 
 from unsnarl.errors import InputError
-from unsnarl.exports.clock import Clock, Stamps
-from unsnarl.exports.folders import Folder
-from unsnarl.exports.stamps import DateOrder
+from unsnarl.exports.dates import DateOrder
+from unsnarl.exports.folders import ExportFolder
+from unsnarl.exports.timestamps import Stamps, TimestampParser
 from unsnarl.files import File, path_text
 from unsnarl.schema import Message
 
@@ -27,10 +27,10 @@ def as_id(value: Id | None) -> str:
     return "" if value is None else str(value)
 
 
-class Reading:
+class ExportContext:
     """One pass over an export, which may be many files."""
 
-    def __init__(self, folder: Folder, tz: tzinfo | None, date_order: DateOrder | None) -> None:
+    def __init__(self, folder: ExportFolder, tz: tzinfo | None, date_order: DateOrder | None) -> None:
         self.folder = folder
         self.left_out: Counter[str] = Counter()
         self.notice_ids: set[tuple[str, str]] = set()
@@ -42,9 +42,9 @@ class Reading:
         self._namesakes: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
 
-    def clock(self, stamps: Stamps = tuple, *, in_order: bool = True) -> Clock:
+    def timestamps(self, stamps: Stamps = tuple, *, in_order: bool = True) -> TimestampParser:
         """A clock for one file."""
-        return Clock(self._tz, self._date_order, stamps, in_order=in_order)
+        return TimestampParser(self._tz, self._date_order, stamps, in_order=in_order)
 
     def group(self, key: Hashable, name: str) -> str:
         """The group of the chat known by `key`: its name, numbered if another chat has the same."""
@@ -89,5 +89,5 @@ class Reading:
         return ([f"left out {', '.join(left_out)}"] if left_out else []) + list(self._remarks)
 
 
-Reader = Callable[[File, Reading], Iterator[Message]]
+ExportReader = Callable[[File, ExportContext], Iterator[Message]]
 """Gives a file's messages, edits and deletions in any order."""

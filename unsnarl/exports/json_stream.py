@@ -22,7 +22,7 @@ _STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _PARSE_ERRORS = (ijson.JSONError, UnicodeDecodeError)
 
 
-class Outline(NamedTuple):
+class JsonOutline(NamedTuple):
     """Enough of a document to tell which program wrote it."""
 
     keys: set[str]
@@ -31,9 +31,9 @@ class Outline(NamedTuple):
     """Those of the first item of `messages`, or of the document itself if it is a list."""
 
 
-def outline(file: File) -> Outline:
+def outline(file: File) -> JsonOutline:
     """Read a document up to the end of its first message or the start of its first chat."""
-    found = Outline(set(), set())
+    found = JsonOutline(set(), set())
     for prefix, event, value in events(file):
         if prefix in ("item", "messages.item") and event == "map_key":
             found.message_keys.add(value)

@@ -1,45 +1,30 @@
-"""Dates and clocks as the world's phones and spreadsheets write them. Zones and day order are for `clock`."""
+"""Dates and times of day in the spellings of many locales. `timestamps` adds the zone and the day order."""
 
 import re
 from datetime import date, time
 from functools import lru_cache
 from typing import Literal, get_args
 
+from unsnarl.exports.locales import first_hour, month_number, normalised
+
 DateOrder = Literal["dmy", "mdy", "ymd"]
 ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
-# How the months' names begin in English, German, French, Spanish, Portuguese, Italian, Dutch and Russian.
-_MONTH_NAMES = (
-    "jan ene gen jän янв, feb fév fev фев, mar mär mrz mrt maa мар, apr avr abr апр, "
-    "may mai mag mei май мая, jun juin giu июн, jul juil lug июл, aug aoû ago авг, "
-    "sep set сен, oct okt out ott окт, nov ноя, dec déc dez dic дек"
-)
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split(","), 1) for name in names.split()}
-_MONTH = r"[^\W\d_]{3,10}\.?"
+MONTH = r"[^\W\d_]{3,12}\.?"
 DATE = (
     r"(?:\d{1,4}[-/.年년] ?\d{1,2}[-/.月월] ?\d{1,4}[.日일]?"
-    rf"|\d{{1,2}}\.?[- ]{_MONTH}[- ,] ?\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}})"
+    rf"|\d{{1,2}}\.?[-/ ](?:de )?{MONTH}(?: de)?[-/ ,] ?\d{{2,4}}|{MONTH} \d{{1,2}},? \d{{4}})"
 )
 """A pattern for any date that `read_date` may understand."""
+WEEKDAY = r"(?:[^\W\d_]{1,12}(?:-feira)?\.?,? +)"
+"""A pattern for a weekday before a date."""
 
-# Each name for a part of the day, without spaces and dots, and the earliest hour that it can mean.
-_PERIODS = {
-    period: first_hour
-    for first_hour, periods in {
-        0: "am 上午 早上 清晨 凌晨 午前 오전 ص vorm morgens vormittags inthemorning damanhã damadrugada "
-        "delamañana delamadrugada öö πμ sa pg fm dop ap de صباحًا قبلازظهر पूर्वाह्न सुबह",
-        11: "中午 mittags noon meio-dia delmediodía",
-        12: "pm 下午 傍晚 午後 오후 م nachm nachmittags abends intheafternoon intheevening datarde "
-        "delatarde ös μμ ch ptg em odp ip du مساءً بعدازظهر अपराह्न दोपहर शाम",
-        18: "晚上 半夜 午夜 nachts atnight midnight danoite meia-noite delanoche रात",
-    }.items()
-    for period in periods.split()
-}
+# Words that stand between a date and its time, or after the time, and say nothing of the hour.
 _FILLERS = {"", "at", "à", "um", "às", "alas", "alle", "om", "o", "kl", "klo", "uhr", "h", "t", "г", "ч", "น"}
 _CLOCK = re.compile(
     r"(\D{0,20})(\d{1,2})(?:[:.：时時]| ?h ?)(\d\d)分?(?:[:.：]?(\d\d)(?:[.,]\d{1,9})?秒?)?(\D{0,20})"
 )
-_MARKS = re.compile(r"[\s.,،]+|(?:星期|周|週).")
+_CJK_WEEKDAY = re.compile(r"(?:星期|周|週).|.曜日|.요일")
 _FIELD = re.compile(r"\d+|[^\W\d_]{3,}")
 _BUDDHIST_ERA = 543
 
@@ -59,9 +44,8 @@ def read_date(text: str, order: DateOrder) -> date | None:
         return None
     number = int(year) + (2000 if len(year) == 2 else 0)
     number -= _BUDDHIST_ERA if number > 2500 else 0
-    name = month.lower()
     try:
-        found = date(number, _MONTHS.get(name[:3]) or _MONTHS.get(name[:4]) or int(month), int(day))
+        found = date(number, int(month) if month.isdecimal() else month_number(month) or 0, int(day))
     except ValueError:
         return None
     return found if 1970 <= number < 2200 else None
@@ -81,14 +65,38 @@ def read_clock(text: str) -> time | None:
     if not match:
         return None
     before, hours, minutes, seconds, after = match.groups()
-    hour = int(hours)
-    for word in {_MARKS.sub("", before).lower(), _MARKS.sub("", after).lower()} - _FILLERS:
-        first_hour = _PERIODS.get(word)
-        if first_hour is None:
+    hour = 0 if hours == "24" else int(hours)  # Some phones count hours from 1 to 24.
+    for word in {normalised(_CJK_WEEKDAY.sub("", part)) for part in (before, after) if part} - _FILLERS:
+        first = first_hour(word)
+        if first is None:
             return None
         if hour <= 12:
-            hour = (first_hour + (hour - first_hour) % 12) % 24
+            hour = (first + (hour - first) % 12) % 24
     try:
         return time(hour, int(minutes), int(seconds or 0))
     except ValueError:
         return None
+
+
+def spelling(day: str, clock: str) -> tuple[object, ...] | None:
+    """What all the stamps of one file have in common; None if this is no date and time.
+
+    A line that looks like a header but has another spelling was pasted into a message.
+    """
+    shapes = _day_shape(day), _clock_shape(clock)
+    return None if None in shapes else shapes
+
+
+@lru_cache(4096)
+def _day_shape(day: str) -> str | None:
+    """The separators and the place of a four-digit year."""
+    is_date = any(read_date(day, order) for order in ORDERS)
+    return re.sub(r"[\w\s]", "", re.sub(r"\d{4}", "#", re.sub(MONTH, "", day))) if is_date else None
+
+
+@lru_cache(100_000)
+def _clock_shape(clock: str) -> tuple[bool, int, bool] | None:
+    """Whether a comma leads, how many numbers there are, and whether any words."""
+    if read_clock(clock) is None:
+        return None
+    return clock[0] in ",،", len(re.findall(r"\d+", clock)), any(map(str.isalpha, clock))

@@ -12,19 +12,19 @@ import msgspec
 from msgspec.structs import replace
 
 from unsnarl.errors import InputError
-from unsnarl.exports.reading import DELETED, Reading
+from unsnarl.exports.context import DELETED, ExportContext
 from unsnarl.schema import MAX_MENTIONS, MAX_NAME_CHARS, MAX_RECORD_BYTES, MAX_TEXT_BYTES, Message, to_json
 
 _decode = msgspec.json.Decoder(Message).decode
 
 
-class Timeline:
+class MessageSorter:
     """Takes the records of any number of files, and then gives the messages."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, context: ExportContext) -> None:
         self.length = 0
         self.has_messages = False
-        self._reading = reading
+        self._context = context
         self._edits: dict[tuple[str, str], list[Message]] = {}
         self._deleted: set[tuple[str, str]] = set()
         # With no name, SQLite's file is private and gone when it is closed.
@@ -42,22 +42,22 @@ class Timeline:
         self._database.close()
 
     def __iter__(self) -> Iterator[Message]:
-        reading = self._reading
-        reading.left_out["repeats of an id"] += self.length - self._database.total_changes
+        context = self._context
+        context.left_out["repeats of an id"] += self.length - self._database.total_changes
         for (json,) in self._database.execute("SELECT json FROM message ORDER BY time, rowid"):
             message = _decode(json)
             key = message.group, message.id
             if key in self._deleted:
-                reading.leave_out(DELETED)
+                context.leave_out(DELETED)
                 continue
             if key in self._edits:
                 message = self._edited(message, self._edits.pop(key))
-            if message.reply_to and (message.group, message.reply_to) in reading.notice_ids:
+            if message.reply_to and (message.group, message.reply_to) in context.notice_ids:
                 message = replace(message, reply_to=None)
-            if not message.sender_name and (name := reading.names.get((message.group, message.sender))):
+            if not message.sender_name and (name := context.names.get((message.group, message.sender))):
                 message = replace(message, sender_name=_name(name[:MAX_NAME_CHARS]))
             yield message
-        reading.left_out["edits of messages that are not in the export"] += len(self._edits)
+        context.left_out["edits of messages that are not in the export"] += len(self._edits)
 
     def _rows(self, records: Iterable[Message]) -> Iterator[tuple[float, str, str, bytes]]:
         seconds = 0.0
@@ -96,7 +96,7 @@ class Timeline:
             return text
         if len(text) > MAX_RECORD_BYTES:
             raise InputError(f"the text is over the limit of {MAX_RECORD_BYTES:,} characters")
-        self._reading.leave_out("ends of texts over the limit of 64 KB")
+        self._context.leave_out("ends of texts over the limit of 64 KB")
         return text.encode()[:MAX_TEXT_BYTES].decode(errors="ignore")
 
     def _edited(self, message: Message, edits: list[Message]) -> Message:
@@ -104,7 +104,7 @@ class Timeline:
             if edit.sender in ("", message.sender):
                 message = replace(message, text=edit.text, mentions=edit.mentions or message.mentions)
             else:
-                self._reading.leave_out("edits of somebody else's message")
+                self._context.leave_out("edits of somebody else's message")
         return message
 
 
