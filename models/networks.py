@@ -19,7 +19,8 @@ from unsnarl.models.folder import CARD, CONFIG, WEIGHTS, ModelConfig
 
 def load_network(config: ModelConfig, weights: Mapping[str, Array]) -> nn.Module:
     """The torch network of a stored model, in evaluation mode."""
-    network: nn.Module = import_module(f"unsnarl.models.{config.model}.network").Network(config)
+    module = import_module(f"unsnarl.models.{config.model}.network")
+    network: nn.Module = (getattr(module, "build", None) or module.Network)(config)
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
     return network.eval()
 

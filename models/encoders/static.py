@@ -1,6 +1,6 @@
 """Static word vectors, distilled from a multilingual sentence encoder: the `fast` profile."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,9 +46,11 @@ class StaticEncoder:
         """The natural log of how rare a normalised word is among messages: about 1 to 12."""
         return float(self._idf[self._vocabulary.ids.get(word, -1)])
 
-    def encode(self, texts: Sequence[str], max_tokens: int = 64) -> EncodedWords:
-        """Encode the beginning of each text."""
-        offsets, ids, keys = self._vocabulary.tokenize(texts, max_tokens)
+    def encode(
+        self, texts: Sequence[str], max_tokens: int = 64, cut: Mapping[str, list[str]] | None = None
+    ) -> EncodedWords:
+        """Encode the beginning of each text. `cut` has the words of any texts that are cut already."""
+        offsets, ids, keys = self._vocabulary.tokenize(texts, max_tokens, cut or {})
         encoded = EncodedWords(
             sentences=np.empty((len(texts), self.width), np.float32),
             offsets=offsets,

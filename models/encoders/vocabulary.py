@@ -1,7 +1,7 @@
 """From words to the ids of the static vectors."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -40,13 +40,14 @@ class Vocabulary(dict[str, tuple[int, ...]]):
         self.ids = {word: index for index, word in enumerate(known)}
         self._dictionary = dictionary
 
-    def tokenize(self, texts: Sequence[str], max_tokens: int) -> Tokens:
+    def tokenize(self, texts: Sequence[str], max_tokens: int, cut: Mapping[str, list[str]]) -> Tokens:
         """The first tokens of each text; an empty text has one."""
         lookup, n_chars = self.__getitem__, max_tokens * _CHARS_PER_TOKEN
         packed: list[int] = []
         offsets = [0]
         for text in texts:
-            tokens = chain.from_iterable(map(lookup, words(text[:n_chars], self._dictionary)))
+            start = text[:n_chars]
+            tokens = chain.from_iterable(map(lookup, cut.get(start) or words(start, self._dictionary)))
             packed += list(tokens)[:max_tokens] or [_EMPTY]
             offsets.append(len(packed))
         array = np.array(packed, np.int64)

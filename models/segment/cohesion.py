@@ -1,39 +1,41 @@
-"""How alike the text before and after each gap is, at several scales."""
+"""How alike the text before and after each gap is, over spans of several lengths."""
 
 import numpy as np
 
-from unsnarl.models.arrays import Floats
+from unsnarl.models.arrays import Array, Floats
+from unsnarl.models.features.segment import NEAR, SPAN_LENGTHS
 
-_SCALES = np.array([1, 2, 4, 8, 16, 32])
-_NEAR = 5
-N_COHESION = 2 * len(_SCALES) + 4
-
-# Pairs of spans to compare, as offsets from the gap: the two sides at each scale, then each of the two
-# sentences at the gap against its own side and against the other.
-_SPANS = np.array(
-    [
-        *((-scale, 0, 0, scale) for scale in _SCALES),
-        (0, 1, -_NEAR, 0),
-        (0, 1, 1, _NEAR + 1),
-        (-1, 0, 0, _NEAR),
-        (-1, 0, -_NEAR - 1, -1),
-    ]
-).T
+# The two spans that each feature compares: the start and stop of each, as offsets from the gap.
+_SIDES = {f"sides_{n}": (-n, 0, 0, n) for n in SPAN_LENGTHS}
+_SPANS = _SIDES | {
+    "next_with_before": (0, 1, -NEAR, 0),
+    "next_with_after": (0, 1, 1, NEAR + 1),
+    "previous_with_after": (-1, 0, 0, NEAR),
+    "previous_with_before": (-1, 0, -NEAR - 1, -1),
+}
+_NAMES = [*_SPANS, *(f"{name}_z" for name in _SIDES)]
+_OFFSETS = np.array(list(_SPANS.values())).T
+_MIN_DEVIATION = 0.03
+_MAX_Z = 4
 
 
-def cohesion(vectors: Floats) -> Floats:
-    """[sentences, any] to [sentences, N_COHESION], for the gap before each sentence."""
-    n = len(vectors)
-    # Any span's product with any other is four look-ups in the running sums of the sentences' products.
-    sums = np.zeros((n + 1, n + 1))
-    sums[1:, 1:] = (vectors @ vectors.T).cumsum(0, np.float64).cumsum(1)
-    a, b, c, d = np.clip(np.arange(n)[:, None] + _SPANS[:, None], 0, n)
+def cohesion_features(spaces: dict[str, Floats]) -> dict[str, Array]:
+    """The cohesion features of the gap before each sentence, from its vectors [sentences, any] in each space."""
+    products = np.stack([vectors @ vectors.T for vectors in spaces.values()])
+    n = products.shape[-1]
+    # The dot product of two spans' sums is four look-ups in a summed-area table of the sentences' products.
+    sums = np.zeros((len(spaces), n + 1, n + 1))
+    sums[:, 1:, 1:] = products.cumsum(1, np.float64).cumsum(2)
+    a, b, c, d = np.clip(np.arange(n) + _OFFSETS[..., None], 0, n)
     across, left, right = (
-        sums[q, s] - sums[p, s] - sums[q, r] + sums[p, r]
+        sums[:, q, s] - sums[:, p, s] - sums[:, q, r] + sums[:, p, r]
         for p, q, r, s in ((a, b, c, d), (a, b, a, b), (c, d, c, d))
     )
     cosines = across / np.sqrt(np.maximum(left * right, 1e-6))
-    sides = cosines[:, : len(_SCALES)]
-    gaps = sides[1:] if n > 1 else sides
-    relative = (sides - gaps.mean(axis=0)) / (gaps.std(axis=0) + 0.03)
-    return np.concatenate([3 * cosines, relative.clip(-4, 4)], axis=1, dtype=np.float32)
+    sides = cosines[:, : len(_SIDES)]
+    gaps = sides[..., 1:] if n > 1 else sides
+    z_scores = (sides - gaps.mean(-1, keepdims=True)) / (gaps.std(-1, keepdims=True) + _MIN_DEVIATION)
+    values = np.concatenate([cosines, z_scores.clip(-_MAX_Z, _MAX_Z)], axis=1)
+    return dict(
+        zip((f"{space}.{name}" for space in spaces for name in _NAMES), values.reshape(-1, n), strict=True)
+    )

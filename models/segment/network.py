@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from unsnarl.models.features.segment import SENTENCE_FEATURES
 from unsnarl.models.layers import MASKED, BiRNN, GraphAttention, feed_forward
 from unsnarl.models.segment.config import SegmentConfig
-from unsnarl.models.segment.features import N_CLOSING, N_SIGNALS
-from unsnarl.models.segment.openings import N_OPENING_SIGNALS
+from unsnarl.models.segment.features import N_CLOSING
 
 PARTS = ("sentences", "keywords", "rounds", "cohesion", "cues")
-"""What an ablation may leave out: the three levels of the graph, the cohesion signals and the cue words."""
+"""What an ablation may leave out: the three levels of the graph, the sentence features and the cue words."""
 
 _N_LEADING = 2
 _CUE_GAIN = 2
@@ -34,19 +34,19 @@ class GraphUpdate(nn.Module):
 
 
 class MhgTs(nn.Module):
-    """Sentences gather from each other, from their keywords, and through those from far sentences."""
+    """Graph attention among sentences, from keywords, and through keywords from far sentences; then a BiLSTM."""
 
     def __init__(self, config: SegmentConfig) -> None:
         super().__init__()
         width, without = config.width, config.without
         self.scale = config.encoder_width**0.5
-        self.words = nn.Embedding(config.n_common_words or config.n_words, config.word_width, padding_idx=0)
+        self.words = nn.Embedding(config.n_common_words, config.word_width, padding_idx=0)
         self.words.weight.data.mul_(0.1)
         self.sentence = nn.Linear(
             config.encoder_width + (_N_LEADING + N_CLOSING + 1) * config.word_width, width
         )
-        n_signals = N_SIGNALS + N_OPENING_SIGNALS * config.reads_openings
-        self.signals = None if "cohesion" in without else feed_forward(n_signals, 2 * width, width)
+        n_features = len(SENTENCE_FEATURES.read_by(config))
+        self.signals = None if "cohesion" in without else feed_forward(n_features, 2 * width, width)
         # One number a word: few enough to learn "next" and "agenda" from a few hundred boundaries.
         self.cues = None if "cues" in without else nn.Embedding(config.n_words, 1, padding_idx=0)
         if self.cues:
@@ -56,18 +56,20 @@ class MhgTs(nn.Module):
         self.to_sentences = None if "keywords" in without else GraphUpdate(config)
         self.to_keywords = None if "rounds" in without else GraphUpdate(config)
         self.dropout = nn.Dropout(config.dropout_prob)
-        self.blur = nn.Dropout(config.sentence_dropout_prob)
+        self.sentence_dropout = nn.Dropout(config.sentence_dropout_prob)
         self.bilstm = BiRNN(nn.LSTM, width, width)
         self.output = feed_forward(3 * width, width, 1)
 
     def forward(self, *block: Tensor) -> Tensor:
         """A batch of `features.Block` to logits [blocks, sentences] that each sentence opens a chapter."""
-        sentences, words, bag, signals, keywords, tf_idf, mask = block
+        sentences, words, bag, features, keywords, tf_idf, mask = block
         own = self.words(words * (words < self.words.num_embeddings))
         ends = [own[:, :, :_N_LEADING].flatten(2), own[:, :, -N_CLOSING:].flatten(2), own.sum(2) / 2]
-        nodes = self.sentence(torch.cat([self.blur(sentences * self.scale), *map(self.dropout, ends)], -1))
+        nodes = self.sentence(
+            torch.cat([self.sentence_dropout(sentences * self.scale), *map(self.dropout, ends)], -1)
+        )
         if self.signals:
-            nodes = nodes + self.signals(signals)
+            nodes = nodes + self.signals(features)
         if self.among_sentences:
             nodes = self.among_sentences(nodes, nodes, mask[:, None])
         if self.to_sentences:
@@ -80,9 +82,14 @@ class MhgTs(nn.Module):
         return logits + _CUE_GAIN * self.cues(bag).sum((-1, -2)) if self.cues else logits
 
 
-class Network(nn.Module):
+class SegmenterNetwork(nn.Module):
     """The stored model. It has one part."""
 
     def __init__(self, config: SegmentConfig) -> None:
         super().__init__()
         self.segmenter = MhgTs(config)
+
+
+def build(config: SegmentConfig) -> SegmenterNetwork:
+    """The untrained network of a config."""
+    return SegmenterNetwork(config)

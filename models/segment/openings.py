@@ -1,6 +1,6 @@
-"""Signs that a sentence starts afresh, in a text that stays on one subject.
+"""Features that tell a new section in a text that stays on one subject.
 
-A new section names that subject again, takes up no word of the sentences before it, and may jump in time.
+A new section names that subject again, repeats no word of the sentences before it, and may jump in time.
 """
 
 import re
@@ -10,7 +10,6 @@ import numpy as np
 
 from unsnarl.models.arrays import Array, Floats
 
-N_OPENING_SIGNALS = 14
 N_FIRST_WORDS = 3
 
 _MAX_CHARS = 400
@@ -18,40 +17,44 @@ _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _NEVER = 10_000
 
 
-def opening_signals(texts: Sequence[str], holds: Floats, opens: Floats, rarity: Floats) -> Array:
-    """[sentences, N_OPENING_SIGNALS]
+def keyword_features(holds: Floats, opens: Floats, idf: Floats) -> dict[str, Array]:
+    """How each sentence's keywords recur in the block.
 
-    `holds` [sentences, words] marks each sentence's rare words, and `opens` those among its first words.
+    `holds` [sentences, keywords] marks each sentence's keywords, and `opens` those among its first words.
     """
-    n, counts = len(texts), holds.sum(axis=0)
-    places = np.arange(n)[:, None]
-    latest = np.maximum.accumulate(np.where(holds > 0, places, -_NEVER))
-    ages = places - np.vstack([np.full_like(latest[:1], -_NEVER), latest[:-1]])
-    local = holds * rarity * (counts <= 3)
-    leading = (opens * counts).max(axis=1)
-    return np.column_stack(
-        [
-            3 * leading / n,
-            leading / max(counts.max(), 1),
-            2 * (holds * counts).max(axis=1) / n,
-            np.log1p((local * (ages == 1)).sum(axis=1) / 4),
-            np.log1p((local * (ages <= 4)).sum(axis=1) / 4),
-            np.log1p((holds * (ages > 6) * (ages < _NEVER)) @ rarity / 8),
-            (opens * (ages <= 2) * (counts < n / 5)).max(axis=1),
-            np.full(n, np.log(n / 30)),
-            places / n,
-            _as_written([text[:_MAX_CHARS] for text in texts]),
-        ]
-    )
+    n, counts, seen = len(holds), holds.sum(axis=0), holds.cumsum(axis=0)
+    positions = np.arange(n)[:, None]
+    latest = np.maximum.accumulate(np.where(holds > 0, positions, -_NEVER))
+    ages = positions - np.vstack([np.full_like(latest[:1], -_NEVER), latest[:-1]])
+    recurring, rare = idf * (counts > 1), idf * (counts <= 3)
+    opening_count = (opens * counts).max(axis=1)
+    return {
+        "first_uses": np.log1p((holds * (seen == 1)) @ recurring / 8),
+        "last_uses": np.log1p((holds * (seen == counts)) @ recurring / 8),
+        "opening_keyword_share": opening_count / n,
+        "opens_with_subject": opening_count / max(counts.max(), 1),
+        "keyword_share": (holds * counts).max(axis=1) / n,
+        "echoes_previous": np.log1p((holds * (ages == 1)) @ rare / 4),
+        "echoes_recent": np.log1p((holds * (ages <= 4)) @ rare / 4),
+        "resumes_earlier": np.log1p((holds * (ages > 6) * (ages < _NEVER)) @ idf / 8),
+        "opens_with_recent": (opens * (ages <= 2) * (counts < n / 5)).max(axis=1),
+    }
 
 
-def _as_written(texts: Sequence[str]) -> Array:
-    """Whether it gives a year, how far back and ahead that is from the last; and where it has capitals."""
-    signals, last = np.zeros((len(texts), 5)), None
-    for row, text in zip(signals, texts, strict=True):
+def spelling_features(texts: Sequence[str]) -> dict[str, Array]:
+    """The years and capitals of each sentence."""
+    has_year, leaps, second_capital, capital_share = np.zeros((4, len(texts)))
+    last_year = None
+    for index, text in enumerate(text[:_MAX_CHARS] for text in texts):
         if years := _YEAR.findall(text):
-            leap = int(years[0]) - int(last or years[0])
-            row[:3], last = (1, np.log1p(max(-leap, 0)) / 2, np.log1p(max(leap, 0)) / 2), years[-1]
+            has_year[index], leaps[index] = 1, int(years[0]) - int(last_year or years[0])
+            last_year = years[-1]
         if capitals := [word[0].isupper() for word in text.split()[1:]]:
-            row[3:] = capitals[0], 3 * sum(capitals) / len(capitals)
-    return signals
+            second_capital[index], capital_share[index] = capitals[0], sum(capitals) / len(capitals)
+    return {
+        "has_year": has_year,
+        "log_years_back": np.log1p(np.maximum(-leaps, 0)),
+        "log_years_ahead": np.log1p(np.maximum(leaps, 0)),
+        "second_word_capital": second_capital,
+        "capital_share": capital_share,
+    }

@@ -8,38 +8,38 @@ from unsnarl.models.arrays import Floats
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Part
-from unsnarl.models.segment.config import MAX_TOKENS, Cutting, SegmentConfig
-from unsnarl.models.segment.features import BLOCK, Block, batch_of, blocks, build_block
+from unsnarl.models.segment.config import MAX_TOKENS, PeakPicking, SegmentConfig
+from unsnarl.models.segment.features import BLOCK, Block, BlockBuilder, batch_of, blocks
 
 _CHUNK = 16 * BLOCK
 _LONG_CHAPTER = 40
 
 
-def boundary_probabilities(part: Part, some: Sequence[Block]) -> Floats:
+def boundary_probabilities(part: Part, batch: Sequence[Block]) -> Floats:
     """[blocks, sentences] from a network, stored or in training."""
-    probabilities: Floats = (1 + np.tanh(part(*batch_of(some))[0] / 2)) / 2
+    probabilities: Floats = (1 + np.tanh(part(*batch_of(batch))[0] / 2)) / 2
     return probabilities
 
 
-def choose_starts(probabilities: Floats, cutting: Cutting) -> list[int]:
+def choose_starts(probabilities: Floats, picking: PeakPicking) -> list[int]:
     """The sentences that open a chapter, from each one's probability of doing so.
 
-    In a meeting or a chat the subject turns over several messages, and none of them is likely. So each
-    peak, highest first, gathers the probability around it, from farther where chapters are longer.
+    Peak picking, with a threshold that adapts to chapter length. In talk the subject changes over several
+    messages, none of them likely alone; so each peak, highest first, counts the probabilities around it.
     """
-    left = np.append(0.0, probabilities[1:])
-    sums, places = np.append(0, left.cumsum()), np.arange(len(left))
-    low, high = np.maximum(places - BLOCK, 0), np.minimum(places + BLOCK, len(left))
+    remaining = np.append(0.0, probabilities[1:])
+    sums, positions = np.append(0, remaining.cumsum()), np.arange(len(remaining))
+    low, high = np.maximum(positions - BLOCK, 0), np.minimum(positions + BLOCK, len(remaining))
     lengths = (high - low) / (sums[high] - sums[low] + 1)
-    radii = np.round(cutting.reach * lengths).astype(np.int64)
-    needed = cutting.threshold * np.maximum(lengths / _LONG_CHAPTER, 1) ** -cutting.easing
-    low, high = np.maximum(places - radii, 0), np.minimum(places + radii + 1, len(left))
-    hopeful = np.flatnonzero(sums[high] - sums[low] >= needed)
+    radii = np.round(picking.reach * lengths).astype(np.int64)
+    needed = picking.threshold * np.maximum(lengths / _LONG_CHAPTER, 1) ** -picking.easing
+    low, high = np.maximum(positions - radii, 0), np.minimum(positions + radii + 1, len(remaining))
+    candidates = np.flatnonzero(sums[high] - sums[low] >= needed)
     starts = []
-    for place in hopeful[np.argsort(-left[hopeful], kind="stable")].tolist():
-        around = left[low[place] : high[place]]
-        if left[place] and around.sum() >= needed[place]:
-            starts.append(place)
+    for peak in candidates[np.argsort(-remaining[candidates], kind="stable")].tolist():
+        around = remaining[low[peak] : high[peak]]
+        if remaining[peak] and around.sum() >= needed[peak]:
+            starts.append(peak)
             around[:] = 0
     return sorted(starts)
 
@@ -49,9 +49,9 @@ class Segmenter:
 
     def __init__(self, library: ModelRegistry) -> None:
         model = library.load("segment", SegmentConfig)
-        self._cutting, self._reads_openings = model.config.cutting, model.config.reads_openings
+        self._picking = model.config.peak_picking
         self._static, self._encoder = library.static, library.encoder(model.config.encoder)
-        self._lexicon = Lexicon(model.weights["lexicon"])
+        self._builder = BlockBuilder(model.config, Lexicon(model.weights["lexicon"]))
         self._part = model.part("segmenter")
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
@@ -69,8 +69,7 @@ class Segmenter:
                     else self._encoder.encode(texts[chunk], MAX_TOKENS)
                 )
             inside = slice(span.start - chunk.start, span.stop - chunk.start)
-            written = texts[span] if self._reads_openings else None
-            block = build_block(encoded.sentences, static, inside, self._lexicon, written)
+            block = self._builder.build(texts[chunk], encoded.sentences, static, inside)
             found[span][decided] = boundary_probabilities(self._part, [block])[0, decided]
         return found
 
@@ -78,4 +77,4 @@ class Segmenter:
         """The indexes of the texts that open a chapter, but for 0."""
         if len(texts) < 2:
             return []
-        return choose_starts(self.probabilities(texts), self._cutting)
+        return choose_starts(self.probabilities(texts), self._picking)

@@ -15,12 +15,13 @@ from unsnarl.errors import InputError
 from unsnarl.models.arrays import Floats
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import EncodedWords
+from unsnarl.models.features.segment import SENTENCE_FEATURES
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.networks import as_part, save_model, tensors
 from unsnarl.models.registry import ModelRegistry
-from unsnarl.models.segment.config import MAX_TOKENS, Cutting, SegmentConfig
-from unsnarl.models.segment.features import Block, batch_of, blocks, build_block, stack
-from unsnarl.models.segment.network import PARTS, Network
+from unsnarl.models.segment.config import MAX_TOKENS, PeakPicking, SegmentConfig
+from unsnarl.models.segment.features import Block, BlockBuilder, batch_of, blocks, stack
+from unsnarl.models.segment.network import PARTS, SegmenterNetwork
 from unsnarl.models.segment.predictor import Segmenter, boundary_probabilities, choose_starts
 from unsnarl.models.segment.scores import segment_scores
 from unsnarl.models.training.corpus import describe, left_out, read_splits, shuffled_batches
@@ -32,7 +33,7 @@ from unsnarl.models.training.segmentation import Segmented, pk, read_segmented
 MAX_WORDS = 12_000
 MIN_WORD_COUNT = 20
 MAX_COMMON_WORDS = 1000
-"""With vectors for rarer words too, the network learns its texts by heart."""
+"""With vectors for rarer words too, the network overfits."""
 SENTENCES_PER_SET = 80_000
 """A larger set gives each epoch a sample of this size."""
 WORD_DROPOUT_PROB = 0.2
@@ -42,13 +43,13 @@ USUAL_LENGTH = 15
 MAX_WEIGHT = 8
 LEARNING_RATE = 3e-3
 # Among equals, as on a small dev set, the first of each wins.
-CUTTINGS = [
-    Cutting(*choice)
+PICKINGS = [
+    PeakPicking(*choice)
     for choice in product((0.5, 0.55, 0.45, 0.6), (0.15, 0.2, 0.1, 0.25), (0.5, 0.6, 0.7, 0.4))
 ]
 
 
-class Example(NamedTuple):
+class LabelledBlock(NamedTuple):
     """A block with its labels."""
 
     block: Block
@@ -71,10 +72,6 @@ def train(job: Job) -> None:
     lexicon = Lexicon.of(
         np.concatenate([parts[0].ids for parts in words.values()]), MAX_WORDS, MIN_WORD_COUNT
     )
-    training, dev = (
-        [_examples(sets[name][side], words[name][side], encoder, lexicon) for name in sets] for side in (0, 1)
-    )
-    pools = [[example for item in items for example in item] for items in training]
     config = SegmentConfig(
         model="segment",
         encoder=encoder.name,
@@ -82,11 +79,16 @@ def train(job: Job) -> None:
         keyword_width=static.width,
         n_words=len(lexicon),
         n_common_words=min(len(lexicon), MAX_COMMON_WORDS),
-        reads_openings=True,
+        features={SENTENCE_FEATURES.name: SENTENCE_FEATURES.names},
         without=without,
     )
+    builder = BlockBuilder(config, lexicon)
+    training, dev = (
+        [_examples(sets[name][side], words[name][side], encoder, builder) for name in sets] for side in (0, 1)
+    )
+    pools = [[example for item in items for example in item] for items in training]
 
-    def batches(generator: np.random.Generator) -> list[list[Example]]:
+    def batches(generator: np.random.Generator) -> list[list[LabelledBlock]]:
         chosen = []
         for pool in pools:
             share = SENTENCES_PER_SET / sum(len(example.starts) for example in pool)
@@ -95,32 +97,32 @@ def train(job: Job) -> None:
         size = int(np.clip(len(chosen) // 50, 2, 16))
         return [[chosen[index] for index in batch] for batch in shuffled_batches(lengths, size, generator)]
 
-    def predicted(network: Network) -> list[list[Floats]]:
+    def predicted(network: SegmenterNetwork) -> list[list[Floats]]:
         return [[_probabilities(network, item) for item in items] for items in dev]
 
-    def mean_pk(found: list[list[Floats]], cutting: Cutting) -> float:
+    def mean_pk(found: list[list[Floats]], picking: PeakPicking) -> float:
         errors = [
-            [pk(item.starts, choose_starts(p, cutting), len(p)) for item, p in zip(items, ps, strict=True)]
+            [pk(item.starts, choose_starts(p, picking), len(p)) for item, p in zip(items, ps, strict=True)]
             for (_, items), ps in zip(sets.values(), found, strict=True)
         ]
         return float(np.mean([np.mean(of_set) for of_set in errors]))
 
     torch.manual_seed(job.seed)
-    network = Network(config).to(job.library.torch_device)
+    network = SegmenterNetwork(config).to(job.library.torch_device)
     epochs = job.epochs or int(np.clip(math.ceil(10_000 / sum(map(len, pools))), 4, 30))
     fit(
         network,
         Schedule(epochs=epochs, learning_rate=LEARNING_RATE, seed=job.seed),
         batches=batches,
         loss=_poly_loss,
-        score=lambda network: 1 - mean_pk(predicted(network), config.cutting),
+        score=lambda network: 1 - mean_pk(predicted(network), config.peak_picking),
     )
     found = predicted(network)
     config = msgspec.structs.replace(
-        config, cutting=min(CUTTINGS, key=lambda cutting: mean_pk(found, cutting))
+        config, peak_picking=min(PICKINGS, key=lambda picking: mean_pk(found, picking))
     )
     scores = {
-        name: segment_scores(sets[name][1], [choose_starts(p, config.cutting) for p in ps])
+        name: segment_scores(sets[name][1], [choose_starts(p, config.peak_picking) for p in ps])
         for name, ps in zip(sets, found, strict=True)
     }
     save_model(
@@ -150,8 +152,8 @@ def _texts(items: Sequence[Segmented]) -> list[str]:
 
 
 def _examples(
-    items: Sequence[Segmented], static: EncodedWords, encoder: Encoder, lexicon: Lexicon
-) -> list[list[Example]]:
+    items: Sequence[Segmented], static: EncodedWords, encoder: Encoder, builder: BlockBuilder
+) -> list[list[LabelledBlock]]:
     """Each item's blocks."""
     texts = _texts(items)
     sentences = (static if encoder.name == "static" else encoder.encode(texts, MAX_TOKENS)).sentences
@@ -163,28 +165,28 @@ def _examples(
         of_item = []
         for span, decided in blocks(len(starts)):
             among_all = slice(offset + span.start, offset + span.stop)
-            block = build_block(sentences, static, among_all, lexicon, texts[among_all])
-            of_item.append(Example(block, decided, starts[span], weight))
+            block = builder.build(texts, sentences, static, among_all)
+            of_item.append(LabelledBlock(block, decided, starts[span], weight))
         examples.append(of_item)
         offset += len(starts)
     return examples
 
 
-def _probabilities(network: Network, item: Sequence[Example]) -> Floats:
+def _probabilities(network: SegmenterNetwork, item: Sequence[LabelledBlock]) -> Floats:
     found = boundary_probabilities(as_part(network.segmenter), [example.block for example in item])
     return np.concatenate([row[example.decided] for row, example in zip(found, item, strict=True)])
 
 
-def _poly_loss(network: Network, batch: list[Example]) -> Tensor:
-    """Poly-1 (Leng et al., 2022): cross-entropy plus a share of the probability that went astray."""
+def _poly_loss(network: SegmenterNetwork, batch: list[LabelledBlock]) -> Tensor:
+    """Poly-1 (Leng et al., 2022): cross-entropy plus a share of the wrong class's probability."""
     arrays = [*batch_of([example.block for example in batch]), stack([example.starts for example in batch])]
     sentences, words, *rest, mask, starts = tensors(arrays, network)
     words = words * (torch.rand(words.shape, device=words.device) > WORD_DROPOUT_PROB)
     logits = network.segmenter(sentences, words, *rest, mask)
     entropy = torch.nn.functional.binary_cross_entropy_with_logits(logits, starts, reduction="none")
-    astray = 1 - (-entropy).exp()
+    missed = 1 - (-entropy).exp()
     losses = (
-        (entropy + POLY_EPSILON * astray) * mask * mask.new_tensor([[example.weight] for example in batch])
+        (entropy + POLY_EPSILON * missed) * mask * mask.new_tensor([[example.weight] for example in batch])
     )
     cues = network.segmenter.cues
     return losses[:, 1:].sum() / mask.sum() + (CUE_PENALTY * cues.weight.square().sum() if cues else 0)

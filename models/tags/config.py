@@ -1,5 +1,7 @@
 """The sizes and tags of a tagger."""
 
+import msgspec
+
 from unsnarl.models.folder import ModelConfig
 
 
@@ -7,9 +9,9 @@ class TagsConfig(ModelConfig, frozen=True, kw_only=True):
     """A G-RNN model."""
 
     tags: list[str]
-    n_terms: int
+    n_terms: int = 0
     """Word nodes of the graph."""
-    n_words: int
+    n_words: int = 0
     """Rows of the recurrent encoder's own word table."""
     graph_width: int = 192
     word_width: int = 128
@@ -22,4 +24,10 @@ class TagsConfig(ModelConfig, frozen=True, kw_only=True):
     min_other_prob: float = 0.3
     vote_share: float = 0.0
     """How much of a tag's score comes from the nearest training texts. At 0, the model holds none."""
+    cues: dict[str, list[str]] = msgspec.field(default_factory=dict)
+    """Each tag's words and phrases. A model that has cues gives a tag only to a text that holds one."""
+    false_cues: tuple[str, ...] = ()
+    """Phrases that contain a cue and mean something else, such as "Monty Python"."""
+    chinese_names: dict[str, str] = msgspec.field(default_factory=dict)
+    """What tags are called on a Chinese text. Any other keeps its name."""
     without: tuple[str, ...] = ()

@@ -17,5 +17,8 @@ class DefinedTagger:
 
     def tag(self, texts: Sequence[str]) -> list[list[str]]:
         """The tags that fit each text, best first."""
-        counts = (Counter(match.tag for match in self._phrases.find(units_of(text))) for text in texts)
+        counts = (
+            Counter(tag for match in self._phrases.find(units_of(text)) for tag in match.tags)
+            for text in texts
+        )
         return [[self._names[tag] for tag, _ in count.most_common()] for count in counts]

@@ -1,18 +1,36 @@
-"""Where a text names a tag. A tag seen a few times in training is mostly found this way."""
+"""Where a text mentions a tag, by its name or its cues. A tag with few examples is mostly found this way."""
 
 import functools
 import math
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from unsnarl.text import HAN, normalise
+import numpy as np
 
-N_PHRASE_FEATURES = 6
+from unsnarl.models.arrays import Array, Ints
+from unsnarl.models.tags.config import TagsConfig
+from unsnarl.models.tags.phrases import PhraseIndex, PhraseMatch, Units, units_of
+from unsnarl.models.tags.terms import MAX_CHARS, title_of
 
-_UNIT = re.compile(f"[{HAN}]|[^\\W_{HAN}]+[+#]*")
 _ENDING = re.compile("(?<=[a-z]{3})(?:ing|ie[sd]|e[sd]|[sey])$")
-_EARLY = 30
+_EARLY_UNITS = 30
+
+
+class Mention(NamedTuple):
+    """Raw values of `MENTION_FEATURES`, by their names."""
+
+    mentioned: bool = False
+    in_title: bool = False
+    earliness: float = 0
+    log_mentions: float = 0
+    mention_share: float = 0
+    nested: bool = False
+    log_distinct_cues: float = 0
+
+
+Mentions = Mapping[int, Mention]
+"""One text's, by tag."""
 
 
 @functools.lru_cache(maxsize=50_000)
@@ -20,46 +38,63 @@ def _stem(word: str) -> str:
     return _ENDING.sub("", word)
 
 
-def _units(text: str) -> tuple[str, ...]:
-    """Chinese characters, and other words without their endings."""
-    return tuple(map(_stem, _UNIT.findall(normalise(text))))
+def _stems_of(text: str) -> Units:
+    return tuple(map(_stem, units_of(text)))
 
 
-class TagNames:
-    """Finds the tags' names as phrases: `ice-cream` in "two ice creams"."""
+class MentionFinder:
+    """Finds the tags' cues or, if the model has none, their stemmed names: `ice-cream` in "two ice creams"."""
 
-    def __init__(self, tags: Sequence[str]) -> None:
-        self._by_opening: dict[str, list[tuple[tuple[str, ...], int]]] = defaultdict(list)
-        names = [(_units(tag), index) for index, tag in enumerate(tags)]
-        for name, index in sorted(names, key=lambda entry: -len(entry[0])):
-            if name:
-                self._by_opening[name[0]].append((name, index))
+    def __init__(self, config: TagsConfig) -> None:
+        self._n_tags, self._by_cues = len(config.tags), bool(config.cues)
+        if self._by_cues:
+            # Stemming would be too coarse to decide by: it makes "car" of "care".
+            self._units = units_of
+            self._index = PhraseIndex.with_plurals(
+                [*(config.cues[tag] for tag in config.tags), config.false_cues]
+            )
+        else:
+            self._units = _stems_of
+            self._index = PhraseIndex((_stems_of(tag), index) for index, tag in enumerate(config.tags))
 
-    def find(self, text: str, title: str) -> dict[int, list[float]]:
-        """For each tag that is named: whether at all, in the title, how early, how often, its share of all
-        mentions, and whether inside a longer name, as "cream" is in "ice cream"."""
-        units, n_titled = _units(text), len(_units(title))
-        places: dict[int, list[int]] = {}
-        inside: set[int] = set()
-        end = 0
-        for place, opening in enumerate(units):
-            for name, tag in self._by_opening.get(opening, ()):
-                if units[place : place + len(name)] != name:
-                    continue
-                if place + len(name) > end:
-                    end = place + len(name)
-                    places.setdefault(tag, []).append(place)
-                else:
-                    inside.add(tag)
-        total = sum(map(len, places.values())) + 1
-        found = {tag: [0.0] * (N_PHRASE_FEATURES - 1) for tag in inside}
-        for tag, (first, *more) in places.items():
-            count = len(more) + 1
-            found[tag] = [
-                1,
-                first < n_titled,
-                math.exp(-first / _EARLY),
-                math.log1p(count) / 2,
-                2 * count / total,
-            ]
-        return {tag: [*features, tag in inside] for tag, features in found.items()}
+    def find(self, text: str) -> Mentions:
+        """The tags that a text mentions."""
+        matches: dict[int, list[PhraseMatch]] = {}
+        nested: set[int] = set()
+        for match in self._index.find(self._units(text[:MAX_CHARS])):
+            for rank, tag in enumerate(match.tags):
+                # Tags may share a cue. Of names with one stem, such as `file` and `files`, the first counts.
+                if not self._by_cues and (match.nested or rank):
+                    nested.add(tag)
+                elif not match.nested and tag < self._n_tags:
+                    matches.setdefault(tag, []).append(match)
+        mentions = dict.fromkeys(nested, Mention(nested=True))
+        if matches:
+            n_title_units, total = len(units_of(title_of(text))), sum(map(len, matches.values()))
+            for tag, found in matches.items():
+                mentions[tag] = Mention(
+                    mentioned=True,
+                    in_title=found[0].start < n_title_units,
+                    earliness=math.exp(-found[0].start / _EARLY_UNITS),
+                    log_mentions=math.log1p(len(found)),
+                    mention_share=len(found) / (total + 1),
+                    nested=tag in nested,
+                    log_distinct_cues=math.log1p(len({match.phrase for match in found})),
+                )
+        return mentions
+
+
+class NameShares:
+    """How much of each tag's name a text holds, as words and subwords in any order, weighted by IDF."""
+
+    def __init__(self, names: Sequence[Ints], idf: Array) -> None:
+        """`names` has the graph nodes of each tag's name."""
+        self._nodes, self._n_terms, self._n_tags = np.concatenate(names), len(idf), len(names)
+        self._shares = np.concatenate([idf[name] / idf[name].sum() for name in names])
+        self._tags = np.repeat(np.arange(len(names)), [len(name) for name in names])
+
+    def of(self, nodes: Ints) -> Array:
+        """[tags], for a text with these nodes."""
+        present = np.zeros(self._n_terms, bool)
+        present[nodes] = True
+        return np.bincount(self._tags, self._shares * present[self._nodes], self._n_tags)

@@ -5,14 +5,14 @@ import warnings
 import torch
 from torch import Tensor, nn
 
+from unsnarl.models.features.tags import MENTION_FEATURES
 from unsnarl.models.layers import MASKED, BiRNN
 from unsnarl.models.tags.config import TagsConfig
-from unsnarl.models.tags.features import N_MENTION_FEATURES
 
 with warnings.catch_warnings(action="ignore"):  # as in `layers`
     from torch_geometric.nn import SimpleConv
 
-PARTS = ("gcn", "mentions", "votes")
+PARTS = ("gcn", "mentions", "subwords", "votes")
 """What an ablation may leave out."""
 
 
@@ -70,20 +70,25 @@ class SteeredBiGru(nn.Module):
         return torch.cat([(attention * states).sum(1), (states + padding).amax(1)], -1)
 
 
-class Mentions(nn.Module):
-    """Raises the tags whose names a text holds. The shared weights serve the rare tags."""
+class MentionBias(nn.Module):
+    """Raises the tags that a text mentions. The shared weights serve the rare tags."""
 
-    def __init__(self, n_tags: int) -> None:
+    def __init__(self, config: TagsConfig) -> None:
         super().__init__()
-        self.shared = nn.Parameter(torch.full((N_MENTION_FEATURES,), 0.1))
-        self.own = nn.Embedding(n_tags, N_MENTION_FEATURES)
+        n_features = len(MENTION_FEATURES.read_by(config))
+        self.shared = nn.Parameter(torch.full((n_features,), 0.1))
+        self.own = nn.Embedding(len(config.tags), n_features)
         nn.init.zeros_(self.own.weight)
 
-    def forward(self, logits: Tensor, named: Tensor, mentions: Tensor) -> Tensor:
+    def forward(self, logits: Tensor, mentioned: Tensor, mentions: Tensor) -> Tensor:
         """Add to logits [texts, tags]."""
-        # The factors let these few weights travel as far in a short training as they must.
-        gains = (mentions * (4 * self.shared + 2 * self.own(named[1]))).sum(-1)
-        return logits.flatten().scatter_add(0, named[0] * logits.shape[1] + named[1], gains).view_as(logits)
+        # The factors raise the learning rate of these few weights, which must grow large.
+        gains = (mentions * (4 * self.shared + 2 * self.own(mentioned[1]))).sum(-1)
+        return (
+            logits.flatten()
+            .scatter_add(0, mentioned[0] * logits.shape[1] + mentioned[1], gains)
+            .view_as(logits)
+        )
 
 
 class GRnn(nn.Module):
@@ -93,26 +98,31 @@ class GRnn(nn.Module):
         super().__init__()
         self.gcn = None if "gcn" in config.without else TextGcn(config)
         self.rnn = SteeredBiGru(config)
-        self.mentions = None if "mentions" in config.without else Mentions(len(config.tags))
+        self.mentions = None if "mentions" in config.without else MentionBias(config)
         self.dropout = nn.Dropout(config.dropout_prob)
         self.from_graph = nn.Linear(config.graph_width, len(config.tags))
         self.from_states = nn.Linear(2 * config.state_width, len(config.tags))
 
     def forward(self, *batch: Tensor) -> Tensor:
-        """The fields of `features.Batch` to logits [texts, views, tags]. Each view learns to stand alone."""
-        *graph, named, mentions, sentences, vectors, words, mask = batch
+        """The fields of `TagBatch` to logits [texts, heads, tags]. Each head has its own loss."""
+        *graph, mentioned, mentions, sentences, vectors, words, mask = batch
         steering = self.gcn(*graph, sentences) if self.gcn else None
-        views = [self.from_states(self.dropout(self.rnn(vectors, words, mask, steering)))]
+        heads = [self.from_states(self.dropout(self.rnn(vectors, words, mask, steering)))]
         if steering is not None:
-            views.append(self.from_graph(self.dropout(steering)))
+            heads.append(self.from_graph(self.dropout(steering)))
         if self.mentions:
-            views = [self.mentions(logits, named, mentions) for logits in views]
-        return torch.stack(views, 1)
+            heads = [self.mentions(logits, mentioned, mentions) for logits in heads]
+        return torch.stack(heads, 1)
 
 
-class Network(nn.Module):
+class TaggerNetwork(nn.Module):
     """The stored model. It has one part."""
 
     def __init__(self, config: TagsConfig) -> None:
         super().__init__()
         self.tagger = GRnn(config)
+
+
+def build(config: TagsConfig) -> TaggerNetwork:
+    """The untrained network of a config."""
+    return TaggerNetwork(config)

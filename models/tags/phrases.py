@@ -1,7 +1,6 @@
 """Finding listed words and phrases in a text, with no need to cut Chinese into words."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -32,27 +31,27 @@ def with_plural(phrase: Units) -> list[Units]:
 
 
 class PhraseMatch(NamedTuple):
-    """One occurrence of a tag's phrase."""
+    """One occurrence of a phrase."""
 
-    tag: int
+    phrase: Units
+    tags: list[int]
     start: int
     """In units."""
-    phrase: Units
     nested: bool
-    """Whether an earlier match covers it, as "ice cream" covers "cream"."""
+    """Whether a longer match covers it, as "ice cream" covers "cream"."""
 
 
 class PhraseIndex:
-    """Phrases, each with the index of its tag, looked up by their first two units."""
+    """Phrases, each with the indexes of its tags, looked up by their first two units."""
 
     def __init__(self, phrases: Iterable[tuple[Units, int]]) -> None:
-        self._longer: dict[Units, list[tuple[Units, int]]] = defaultdict(list)
-        self._single: dict[str, list[tuple[Units, int]]] = defaultdict(list)
-        for phrase, tag in sorted(dict.fromkeys(phrases), key=lambda entry: -len(entry[0])):
-            if len(phrase) > 1:
-                self._longer[phrase[:2]].append((phrase, tag))
-            elif phrase:
-                self._single[phrase[0]].append((phrase, tag))
+        self._tags: dict[Units, list[int]] = {}
+        for phrase, tag in dict.fromkeys(phrases):
+            self._tags.setdefault(phrase, []).append(tag)
+        self._single = {phrase[0] for phrase in self._tags if len(phrase) == 1}
+        self._longer: dict[Units, list[Units]] = {}
+        for phrase in sorted((phrase for phrase in self._tags if len(phrase) > 1), key=len, reverse=True):
+            self._longer.setdefault(phrase[:2], []).append(phrase)
 
     @classmethod
     def with_plurals(cls, phrases_by_tag: Iterable[Sequence[str]]) -> "PhraseIndex":
@@ -70,8 +69,9 @@ class PhraseIndex:
         starts = [n for n, pair in enumerate(pairwise((*units, ""))) if pair[0] in single or pair in longer]
         matches, end = [], 0
         for start in starts:
-            for phrase, tag in (*longer.get(units[start : start + 2], ()), *single.get(units[start], ())):
-                if units[start : start + len(phrase)] == phrase:
-                    matches.append(PhraseMatch(tag, start, phrase, start + len(phrase) <= end))
-                    end = max(end, start + len(phrase))
+            for phrase in (*longer.get(units[start : start + 2], ()), units[start : start + 1]):
+                stop = start + len(phrase)
+                if units[start:stop] == phrase and phrase in self._tags:
+                    matches.append(PhraseMatch(phrase, self._tags[phrase], start, stop <= end))
+                    end = max(end, stop)
         return matches

@@ -1,4 +1,4 @@
-"""Tagging texts with the stored model."""
+"""Tagging texts with the stored model, and with a group's own tags."""
 
 import functools
 from collections import defaultdict
@@ -13,70 +13,68 @@ from unsnarl.models.runtime import Part
 from unsnarl.models.tags.config import TagsConfig
 from unsnarl.models.tags.defined import DefinedTagger
 from unsnarl.models.tags.definitions import TagDefinition
-from unsnarl.models.tags.features import Document, WordGraph
-from unsnarl.models.tags.voters import Voters
+from unsnarl.models.tags.features import Document, TagFeaturizer, encode, with_texts
+from unsnarl.models.tags.knn import KnnTagger
+from unsnarl.models.tags.mentions import MentionFinder
+from unsnarl.models.tags.terms import cut_text
+from unsnarl.text import has_chinese
 
 MAX_TAGS = 3
 
 _BATCH = 32
 _CHUNK = 1024
+_CACHED_GROUPS = 1024
 
 
-def rank(
+def tag_probabilities(
     part: Part,
-    graph: WordGraph,
+    featurizer: TagFeaturizer,
     documents: Sequence[Document],
     encoded: Encoded,
-    votes: Floats | float,
+    votes: Floats | None,
     config: TagsConfig,
 ) -> Floats:
-    """Probabilities [texts, tags] from a network, stored or in training, and from `Voters.logits`."""
+    """[texts, tags] from a network, stored or in training, and from any `KnnTagger.logits`."""
     logits = np.empty((len(encoded), len(config.tags)), np.float32)
     for batch in encoded.by_length(_BATCH):
-        logits[batch] = part(*graph.batch(documents, encoded, batch))[0].mean(axis=1)
-    blended = logits + config.vote_share * (votes - logits)
-    # Even an unrelated text has nearest texts. So votes reorder tags, but the best is no surer than without.
-    logits = blended - np.maximum(blended.max(axis=1) - logits.max(axis=1), 0)[:, None]
-    probabilities: Floats = np.exp(-np.logaddexp(0, -logits))
+        logits[batch] = part(*featurizer.batch(documents, encoded, batch))[0].mean(axis=1)
+    if votes is not None:
+        blended = logits + config.vote_share * (votes - logits)
+        # Even an unrelated text has nearest neighbours, so votes may reorder the tags but not raise the best score.
+        logits = blended - np.maximum(blended.max(axis=1) - logits.max(axis=1), 0)[:, None]
+    allowed = tuple(with_texts([document.mentioned for document in documents])) if config.cues else ...
+    probabilities = np.zeros_like(logits)
+    probabilities[allowed] = np.exp(-np.logaddexp(0, -logits[allowed]))
     return probabilities
 
 
 class Tagger:
     """The model `tags`."""
 
-    def __init__(self, library: ModelRegistry) -> None:
+    def __init__(self, library: ModelRegistry, *, votes: bool = True) -> None:
+        """With `votes` off, a model that holds training texts answers by its network alone."""
         model = library.load("tags", TagsConfig)
-        self._config = model.config
-        self.tags = model.config.tags
-        self._encoder = library.encoder(model.config.encoder)
-        self._graph = WordGraph(model.config, model.weights, library.settings.dictionary)
-        self._voters = Voters(model.weights, len(self.tags)) if model.config.vote_share else None
+        self.config = config = model.config
+        self._encoder, self._settings = library.encoder(config.encoder), library.settings
+        self._finder, self._featurizer = MentionFinder(config), TagFeaturizer(config, model.weights)
+        self._knn = KnnTagger(model.weights, len(config.tags)) if votes and config.vote_share else None
         self._part = model.part("tagger")
-        self._definitions = library.settings.tags
-        self._defined = functools.lru_cache(256)(functools.partial(DefinedTagger, static=library.static))
-
-    def probabilities(self, texts: Sequence[str]) -> Floats:
-        """[texts, tags]: the probability that each tag fits."""
-        found = np.empty((len(texts), len(self.tags)), np.float32)
-        for start in range(0, len(texts), _CHUNK):
-            chunk = texts[start : start + _CHUNK]
-            documents = [self._graph.document(text) for text in chunk]
-            encoded = self._encoder.encode(chunk, self._config.max_tokens)
-            votes = self._voters.logits(documents) if self._voters else 0.0
-            found[start : start + _CHUNK] = rank(
-                self._part, self._graph, documents, encoded, votes, self._config
-            )
-        return found
+        self._defined = functools.lru_cache(_CACHED_GROUPS)(
+            functools.partial(DefinedTagger, static=library.static)
+        )
 
     def tag(
         self, texts: Sequence[str], groups: Sequence[str] = (), definitions: Sequence[TagDefinition] = ()
     ) -> list[list[str]]:
-        """Up to three tags for each text, best first; none if none fits.
+        """Up to three tags for each text, best first and in the text's language; none if none fits.
 
         `groups` has each text's group. Its own tags, from the settings and `definitions`, go before the model's.
         """
         found = self.choose(self.probabilities(texts))
-        definitions = (*self._definitions, *definitions)
+        for text, tags in zip(texts, found, strict=True):
+            if tags and _is_chinese(text):
+                tags[:] = dict.fromkeys(self.config.chinese_names.get(tag, tag) for tag in tags)
+        definitions = (*self._settings.tags, *definitions)
         by_group: dict[str | None, list[int]] = defaultdict(list)
         for index in range(len(texts) if definitions else 0):
             by_group[groups[index] if groups else None].append(index)
@@ -88,9 +86,40 @@ class Tagger:
                     found[index] = list(dict.fromkeys(tags + found[index]))[:MAX_TAGS]
         return found
 
+    def probabilities(self, texts: Sequence[str]) -> Floats:
+        """[texts, tags]: the probability that each of the model's tags fits."""
+        config = self.config
+        probabilities = np.zeros((len(texts), len(config.tags)), np.float32)
+        mentions = [self._finder.find(text) for text in texts]
+        # A text with no cue can get no tag, so it is not read further.
+        candidates = [index for index, found in enumerate(mentions) if found or not config.cues]
+        for start in range(0, len(candidates), _CHUNK):
+            chunk = candidates[start : start + _CHUNK]
+            cut = [cut_text(texts[index], self._settings.dictionary) for index in chunk]
+            encoded = encode(cut, self._encoder, config.max_tokens)
+            documents = self._featurizer.documents(
+                cut, [mentions[index] for index in chunk], encoded.sentences
+            )
+            votes = self._knn.logits(documents) if self._knn else None
+            probabilities[chunk] = tag_probabilities(
+                self._part, self._featurizer, documents, encoded, votes, config
+            )
+        return probabilities
+
     def choose(self, probabilities: Floats) -> list[list[str]]:
         """The tags that are likely enough to show."""
-        shown = probabilities >= self._config.min_other_prob
-        shown &= probabilities.max(axis=1, keepdims=True) >= self._config.min_best_prob
-        best = np.argsort(-probabilities, axis=1, kind="stable")[:, :MAX_TAGS].tolist()
-        return [[self.tags[tag] for tag in tags if row[tag]] for row, tags in zip(shown, best, strict=True)]
+        shown = probabilities >= self.config.min_other_prob
+        shown &= probabilities.max(axis=1, keepdims=True) >= self.config.min_best_prob
+        texts, tags = np.nonzero(shown)
+        order = np.argsort(-probabilities[texts, tags], kind="stable")
+        chosen: list[list[str]] = [[] for _ in range(len(probabilities))]
+        for text, tag in zip(texts[order].tolist(), tags[order].tolist(), strict=True):
+            if len(chosen[text]) < MAX_TAGS:
+                chosen[text].append(self.config.tags[tag])
+        return chosen
+
+
+def _is_chinese(text: str) -> bool:
+    """Whether a third of its lines hold Chinese: Chinese threads are full of commands, logs and English terms."""
+    lines = text.split("\n")
+    return 3 * sum(map(has_chinese, lines)) >= len(lines)

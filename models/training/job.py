@@ -26,6 +26,8 @@ class Job:
     """None leaves it to the model."""
     without: frozenset[str] = frozenset()
     """Parts of the network to leave out, for an ablation."""
+    votes: bool = False
+    """Whether a tagger keeps hashed words of its training texts, for nearest-neighbour votes."""
     cache: Path | None = None
     """A folder for a transformer's vectors."""
 

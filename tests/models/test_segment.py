@@ -1,15 +1,17 @@
 """MHG-TS: chapters of documents and chat, at any length."""
 
+import json
 import random
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.models import text_models as shared
-from unsnarl.models.segment.config import Cutting
-from unsnarl.models.segment.features import BLOCK, MARGIN, batch_of, blocks, build_block
-from unsnarl.models.segment.openings import N_OPENING_SIGNALS, opening_signals
+from unsnarl.models.segment.config import PeakPicking
+from unsnarl.models.segment.features import BLOCK, MARGIN, batch_of, blocks
+from unsnarl.models.segment.openings import keyword_features, spelling_features
 from unsnarl.models.segment.predictor import Segmenter, boundary_probabilities, choose_starts
 from unsnarl.models.segment.scores import boundary_similarity, window_diff
 
@@ -93,34 +95,35 @@ def test_batching_changes_no_answer(segmenter):
     texts = spliced(9, random.Random(0))[0]
     encoded = shared.library().static.encode(texts)
     spans = [slice(0, 50), slice(50, 53)]
-    some = [build_block(encoded.sentences, encoded, span, segmenter._lexicon, texts[span]) for span in spans]
+    some = [segmenter._builder.build(texts, encoded.sentences, encoded, span) for span in spans]
     assert batch_of(some).mask.sum(axis=1).tolist() == [50, 3]
     for together, block in zip(boundary_probabilities(segmenter._part, some), some, strict=True):
         [alone] = boundary_probabilities(segmenter._part, [block])
         np.testing.assert_allclose(together[: len(alone)], alone, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_graph_equals_the_torch_network(segmenter):
     original = Segmenter(shared.library(kind=shared.TorchLibrary))
     for texts in (spliced(30, random.Random(0))[0], shared.ODD_TEXTS, [""]):
         np.testing.assert_allclose(segmenter.probabilities(texts), original.probabilities(texts), atol=1e-4)
 
 
-def test_a_vague_boundary_gathers_the_probability_around_it():
+def test_a_peak_counts_the_probabilities_around_it():
     probabilities = np.zeros(200, np.float32)
     probabilities[[0, 40]] = 1, 0.3
     probabilities[120:125] = 0.1, 0.15, 0.2, 0.15, 0.1
-    assert choose_starts(probabilities, Cutting(threshold=0.5, reach=0.1, easing=0)) == [122]
-    assert choose_starts(probabilities, Cutting(threshold=0.25, reach=0, easing=0)) == [40]
+    assert choose_starts(probabilities, PeakPicking(threshold=0.5, reach=0.1, easing=0)) == [122]
+    assert choose_starts(probabilities, PeakPicking(threshold=0.25, reach=0, easing=0)) == [40]
 
 
 def test_a_return_to_the_subject_and_a_leap_back_in_time_are_signalled():
     texts = ["Okafor won in 2004.", "She retired in 2011, ticket 120115.", "Okafor was born in 1980."]
     named = np.array([[1], [0], [1]], np.float32)
-    signals = opening_signals(texts, named, named, np.ones(1, np.float32))
-    assert signals.shape == (3, N_OPENING_SIGNALS)
-    assert signals[:, 1].tolist() == [1, 0, 1]
-    np.testing.assert_allclose(np.expm1(2 * signals[:, 10:12]), [[0, 0], [0, 7], [31, 0]])
+    assert keyword_features(named, named, np.ones(1, np.float32))["opens_with_subject"].tolist() == [1, 0, 1]
+    spelling = spelling_features(texts)
+    np.testing.assert_allclose(np.expm1(spelling["log_years_back"]), [0, 0, 31])
+    np.testing.assert_allclose(np.expm1(spelling["log_years_ahead"]), [0, 7, 0])
 
 
 def test_scores():
@@ -130,6 +133,7 @@ def test_scores():
     assert window_diff([5], [5, 6], 12) == pytest.approx(3 / 9)
 
 
+@pytest.mark.training
 @pytest.mark.parametrize("options", [[], ["--without", "keywords", "--without", "sentences"]])
 def test_training_on_a_users_items(tmp_path, options):
     rng = random.Random(0)
@@ -142,7 +146,8 @@ def test_training_on_a_users_items(tmp_path, options):
     assert scores["boundary similarity"] > 0.9
 
 
-@pytest.mark.parametrize("folder", shared.STORED)
-def test_a_stored_segmenter_opens(folder):
-    texts, starts = spliced(3, random.Random(5))
-    assert Segmenter(shared.library(folder)).starts(texts) == starts
+def test_a_folder_of_format_2_answers_as_in_its_release():
+    folder = Path(__file__).parent / "stored_v2"
+    expected = json.loads((folder / "segment/answers.json").read_bytes())
+    found = Segmenter(shared.library(folder)).probabilities(expected["texts"])
+    np.testing.assert_allclose(found, expected["probabilities"], atol=1e-5)

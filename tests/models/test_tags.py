@@ -1,6 +1,8 @@
 """G-RNN: the shipped tags, and users' own sets."""
 
+import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,13 +10,14 @@ import pytest
 from tests.models import text_models as shared
 from unsnarl.errors import InputError
 from unsnarl.models.folder import read_weights
+from unsnarl.models.tags.config import TagsConfig
 from unsnarl.models.tags.data import Tagged, read_tagged
 from unsnarl.models.tags.features import Document
-from unsnarl.models.tags.graph import remember
-from unsnarl.models.tags.mentions import TagNames
+from unsnarl.models.tags.knn import KnnTagger
+from unsnarl.models.tags.knn_training import build_knn_index
+from unsnarl.models.tags.mentions import MentionFinder
 from unsnarl.models.tags.predictor import Tagger
-from unsnarl.models.tags.training import ranking_scores
-from unsnarl.models.tags.voters import Voters
+from unsnarl.models.tags.scores import ranking_scores
 from unsnarl.models.training.corpus import positive_pmi
 
 FITTING = {
@@ -71,18 +74,21 @@ def test_batching_changes_no_answer(tagger):
     np.testing.assert_allclose(tagger.probabilities(texts), alone, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_graph_equals_the_torch_network(tagger):
     original = Tagger(shared.library(kind=shared.TorchLibrary))
     for texts in ([*FITTING, *shared.ODD_TEXTS], [""]):
         np.testing.assert_allclose(tagger.probabilities(texts), original.probabilities(texts), atol=1e-4)
 
 
+@pytest.mark.training
 def test_a_users_own_set_replaces_the_shipped_one(posts, tmp_path):
     own = Tagger(shared.library(shared.train("tags", posts, tmp_path, "--epochs", 8)))
     one, two, none = own.tag(
         ["the pension and the taxes", "compost weeds roses 医生 手术 病人", "see you all tomorrow"]
     )
     assert (one, sorted(two), none) == (["money"], ["garden", "医院"], [])
+    assert not [name for name in read_weights(tmp_path / "tags") if name.startswith("text_")]
 
 
 def test_the_nearest_training_texts_vote():
@@ -92,17 +98,23 @@ def test_the_nearest_training_texts_vote():
     # Term 0 is in every text, so it tells nothing.
     texts = [document(0, 1, 2), document(0, 2, 3), document(0, 4)] * 4
     targets = np.array([[1, 0, 0], [0, 1, 1], [0, 0, 0]] * 4, bool)
-    voters = Voters(remember(texts, targets, 6), 3)
-    logits = voters.logits([document(0, 1, 2), document(3), document(0, 4), document(0, 5), document()])
+    knn = KnnTagger(build_knn_index(texts, targets, 6), 3)
+    logits = knn.logits([document(0, 1, 2), document(3), document(0, 4), document(0, 5), document()])
     assert [np.flatnonzero(row > 0).tolist() for row in logits] == [[0], [1, 2], [], [], []]
 
 
-def test_it_learns_without_the_gcn_and_the_votes(posts, tmp_path):
-    shared.train("tags", posts, tmp_path, "--without", "gcn", "--without", "votes", "--epochs", 5)
-    assert not [name for name in read_weights(tmp_path / "tags") if "gcn" in name or "text_" in name]
-    assert shared.evaluate("tags", posts, "--models", tmp_path)["p@1"] > 90
+@pytest.mark.training
+def test_it_learns_without_the_gcn_and_scores_the_votes_apart(posts, tmp_path):
+    shared.train("tags", posts, tmp_path, "--without", "gcn", "--votes", "--epochs", 5)
+    weights = read_weights(tmp_path / "tags")
+    assert "text_nodes" in weights
+    assert not [name for name in weights if "gcn" in name]
+    scores = shared.evaluate("tags", posts, "--models", tmp_path)
+    assert scores["p@1"] > 90
+    assert scores["f1@3 without votes"] > 55
 
 
+@pytest.mark.training
 def test_data_with_no_tag_is_refused(tmp_path):
     data = shared.save_lines(tmp_path / "bare.jsonl", [{"text": "hello", "tags": []}] * 5)
     with pytest.raises(InputError, match="no training row has a tag"):
@@ -118,11 +130,13 @@ def test_ways_to_write_a_list_of_tags(tmp_path, cell):
 
 
 def test_a_name_inside_a_longer_one_is_told_apart():
-    found = TagNames(["cream", "ice-cream", "烤鸭", "eggs"]).find(
-        "Two ice creams\n和北京烤鸭", "Two ice creams"
-    )
-    named_and_titled = {tag: features[:2] for tag, features in found.items()}
-    assert named_and_titled == {0: [0, 0], 1: [1, True], 2: [1, False]}
+    finder = MentionFinder(TagsConfig(model="tags", tags=["cream", "ice-cream", "烤鸭", "eggs"]))
+    found = finder.find("Two ice creams\n和北京烤鸭")
+    assert {tag: (m.mentioned, m.in_title, m.nested) for tag, m in found.items()} == {
+        0: (False, False, True),
+        1: (True, True, False),
+        2: (True, False, False),
+    }
 
 
 def test_scores_are_means_over_the_texts():
@@ -141,6 +155,8 @@ def test_pmi_joins_the_words_that_go_together():
     assert (pmi > 0.9).all()
 
 
-@pytest.mark.parametrize("folder", shared.STORED)
-def test_a_stored_tagger_opens(folder):
-    assert Tagger(shared.library(folder)).tag(["anchor mast tide rudder"]) == [["sailing"]]
+def test_a_folder_of_format_2_answers_as_in_its_release():
+    folder = Path(__file__).parent / "stored_v2"
+    expected = json.loads((folder / "tags/answers.json").read_bytes())
+    found = Tagger(shared.library(folder)).probabilities(expected["texts"])
+    np.testing.assert_allclose(found, expected["probabilities"], atol=1e-5)

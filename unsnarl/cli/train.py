@@ -31,6 +31,7 @@ seed_option = click.option("--seed", type=click.IntRange(0), default=0, help="Fo
 @click.option("--epochs", type=click.IntRange(1), help="Passes over the data.  [default: by model and data]")
 @click.option("--encoder", "encoder_name", help="A transformers encoder, as NAME[@REVISION] or a folder.")
 @click.option("--without", multiple=True, help="Leave a part out of the network, for an ablation.")
+@click.option("--votes", is_flag=True, help="For tags: keep hashed training texts, whose nearest vote.")
 @option("--cache", type=_folder, help="Keep a transformer's vectors here between runs.")
 @click.option("-v", "--verbose", is_flag=True, help="Log every dev score.")
 @with_settings
