@@ -12,10 +12,10 @@ from unsnarl.errors import StateError
 from unsnarl.schema import Event, to_json
 from unsnarl.threads import fold
 from unsnarl.threads.history import name_of
-from unsnarl.window import MAX_ANSWERS, MAX_MEMBERS, remember
+from unsnarl.window import MAX_ANNOTATIONS, MAX_MEMBERS, remember
 
 HISTORY_VERSION = 1
-MAX_MESSAGES = MAX_ANSWERS + 1000
+MAX_MESSAGES = MAX_ANNOTATIONS + 1000
 """Beyond this the longest quiet threads go. One long thread keeps its opening and its end."""
 _OPENING = 100
 _KEPT_CHARS = 2000
@@ -46,8 +46,8 @@ class Thread(msgspec.Struct, array_like=True):
         events = held + [event for event in self.new if event.id not in removed]
         held = fold(events)
         removed |= {event.id for event in events if event.id and event.kind == "message"}
-        self.removed = sorted(removed - {event.id for event in held})[-MAX_ANSWERS:]
-        if (excess := len(held) - _OPENING - MAX_ANSWERS) > 0:
+        self.removed = sorted(removed - {event.id for event in held})[-MAX_ANNOTATIONS:]
+        if (excess := len(held) - _OPENING - MAX_ANNOTATIONS) > 0:
             del held[_OPENING : _OPENING + excess]
             self.n_dropped += excess
         self.packed = to_json([astuple(event) for event in held])

@@ -115,7 +115,7 @@ class Annotator:
 
     def _link(self, arrival: Arrival, ranking: Ranking) -> None:
         _, window, anchor, published = arrival
-        message, answer = window[0].message, window[0].answer
+        message, answer = window[0].message, window[0].annotation
         if published:
             for field in _SETTLED:
                 setattr(answer, field, getattr(published, field))
@@ -130,7 +130,7 @@ class Annotator:
         else:
             answer.parent_source, answer.confidence = "model", round(confidence, _DIGITS)
             if chosen:
-                answer.parent, answer.thread = chosen.message.id, chosen.answer.thread
+                answer.parent, answer.thread = chosen.message.id, chosen.annotation.thread
 
     def _place(self, arrivals: Sequence[Arrival]) -> None:
         contexts = [context_of(arrival.window) for arrival in arrivals]
@@ -141,7 +141,7 @@ class Annotator:
         for arrival, context, similarity, gist, share in zip(
             arrivals, contexts, similarities, gists, shares, strict=True
         ):
-            answer = context[0].answer
+            answer = context[0].annotation
             if not arrival.published:
                 self._name_topic(arrival, context, similarity, gist)
             extend_topic(arrival.group, answer.topic or answer.thread, share)
@@ -149,11 +149,11 @@ class Annotator:
     def _name_topic(self, arrival: Arrival, context: list[Entry], similarity: float, gist: Floats) -> None:
         group, anchor, config = arrival.group, arrival.anchor, self._topic.config
         entry, *before = context
-        answer = entry.answer
+        answer = entry.annotation
         answer.topic_shift, answer.topic = False, entry.message.id
         if not before:
             return
-        previous = before[0].answer
+        previous = before[0].annotation
         if previous.thread != answer.thread and anchor and anchor.topic:
             # Its thread has left the window, and the group's recent messages say nothing about that thread.
             answer.topic = anchor.topic
@@ -166,7 +166,7 @@ class Annotator:
         elif previous.thread == answer.thread:
             answer.topic = previous.topic
         else:
-            recent = dict.fromkeys(e.answer.topic for e in before if e.answer.topic)
+            recent = dict.fromkeys(e.annotation.topic for e in before if e.annotation.topic)
             topic, cosine = nearest_topic(group, gist, recent)
             is_own_subject = cosine < config.return_above / 2 and len(entry.content.encode()) > _SHORT_BYTES
             answer.topic = entry.message.id if is_own_subject else topic or previous.topic
@@ -175,11 +175,16 @@ class Annotator:
 def _label(arrival: Arrival, act: Act, labels: dict[str, str]) -> None:
     """No text shows by itself that it is an answer: that is a statement in reply to someone else's question."""
     entry, published = arrival.window[0], arrival.published
-    answer = entry.answer
+    answer = entry.annotation
     answer.labels = (published.labels if published else labels) or None
     if published:
         return
-    in_window = (other.answer for other in arrival.window if other.message.id == answer.parent)
+    in_window = (other.annotation for other in arrival.window if other.message.id == answer.parent)
     parent = next(in_window, arrival.anchor) if answer.parent else None
-    answers = act == "statement" and parent and parent.act == "question" and parent.sender != answer.sender
+    answers = (
+        act == "statement"
+        and parent
+        and parent.act == "question"
+        and (parent.sender, parent.relayed) != (answer.sender, answer.relayed)
+    )
     answer.act = "answer" if answers else act

@@ -5,6 +5,7 @@ show the person, through `unwrap`.
 """
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -50,3 +51,20 @@ def unwrap(event: Event) -> Event:
         relayed=None,
         bot=False,
     )
+
+
+def unwrap_all(messages: Sequence[Event]) -> list[Event]:
+    """As `unwrap`, and also for the first lines of a bridge, which came before it could be known for one."""
+    first_lines: dict[tuple[str, str | None], list[int]] = {}
+    unwrapped = [unwrap(message) for message in messages]
+    bridges = {(message.group, message.sender) for message in messages if message.relayed}
+    for index, message in enumerate(messages if bridges else ()):
+        if (account := (message.group, message.sender)) in bridges:
+            earlier = first_lines.setdefault(account, [])
+            if not message.relayed:
+                first_lines[account] = [*earlier, index] if parse_relayed(message.text or "") else []
+                continue
+            for place in first_lines.pop(account):
+                if line := parse_relayed(messages[place].text or ""):
+                    unwrapped[place] = unwrap(replace(messages[place], relayed=line.name))
+    return unwrapped

@@ -110,22 +110,22 @@ class Engine:
         if group.name not in batch.groups:
             batch.groups.add(group.name)
             batch.stale += [entry for entry in group.entries if not entry.row]
-        if message.id in group.answers:
-            return _as_first_given(group, message), group.answers[message.id]
+        if message.id in group.annotations:
+            return _as_first_given(group, message), group.annotations[message.id]
         if message.kind == "notice":
             return message, self._intake.notice(group, message)
         linked = message
         for link in ("reply_to", "thread_root"):
             if getattr(message, link) == message.id:
                 linked = replace(linked, **{link: None})
-        anchor = group.answers.get(linked.reply_to or linked.thread_root or "")
+        anchor = group.annotations.get(linked.reply_to or linked.thread_root or "")
         window = self._intake.admit(group, linked)
         batch.arrivals.append(Arrival(group, window, anchor, published))
-        return linked, window[0].answer
+        return linked, window[0].annotation
 
     def _change(self, group: Group, record: Message) -> Event:
         group.n_changes += 1
-        annotation = group.answers.get(record.id) if record.kind != "forget" else None
+        annotation = group.annotations.get(record.id) if record.kind != "forget" else None
         given = {name: getattr(record, name) for name in REQUIRED_FIELDS[record.kind]}
         if annotation and annotation.removed and record.kind == "edit":
             given["text"] = ""
@@ -134,7 +134,7 @@ class Engine:
             if record.parent is not UNSET:
                 given |= {"parent": record.parent, "parent_source": "correction", "confidence": 1.0}
         # The count tells a change from an equal one; the latest message does so after a group has expired.
-        latest = next(reversed(group.answers), "")
+        latest = next(reversed(group.annotations), "")
         change = Event(
             event_id=_event_id(
                 group.name, record.kind, record.id or record.sender, str(group.n_changes), latest
@@ -158,37 +158,40 @@ class Engine:
 
 def _as_first_given(group: Group, repeat: Message) -> Message:
     """A repeated id as it first came, as far as that is still known. Removed text does not come back."""
-    answer, first = group.answers[repeat.id], group.find(repeat.id)
-    if first and answer.sender and len(first.message.text) < KEPT_CHARS:
+    annotation, first = group.annotations[repeat.id], group.find(repeat.id)
+    if first and annotation.sender and len(first.message.text) < KEPT_CHARS:
         return first.message
     return replace(
-        repeat, text="" if answer.removed else repeat.text, kind="notice" if answer.is_notice else "message"
+        repeat,
+        text="" if annotation.removed else repeat.text,
+        kind="notice" if annotation.is_notice else "message",
     )
 
 
-def _event(message: Message, answer: Annotation) -> Event:
+def _event(message: Message, annotation: Annotation) -> Event:
     return Event(
         event_id=_event_id(message.group, message.id),
         kind=message.kind,
         group=message.group,
         id=message.id,
         sender=message.sender,
-        sender_name=message.sender_name or message.sender,
-        time=answer.time,
+        sender_name=annotation.relayed or message.sender_name or message.sender,
+        time=annotation.time,
         text=message.text,
         reply_to=message.reply_to,
         thread_root=message.thread_root,
         mentions=message.mentions,
         bot=message.bot,
-        parent=answer.parent,
-        parent_source=answer.parent_source,
-        confidence=answer.confidence,
-        thread=answer.thread,
-        topic_shift=answer.topic_shift,
-        topic_score=answer.topic_score,
-        topic=answer.topic,
-        act=answer.act,
-        labels=dict(answer.labels or {}),
+        parent=annotation.parent,
+        parent_source=annotation.parent_source,
+        confidence=annotation.confidence,
+        thread=annotation.thread,
+        topic_shift=annotation.topic_shift,
+        topic_score=annotation.topic_score,
+        topic=annotation.topic,
+        act=annotation.act,
+        labels=dict(annotation.labels or {}),
+        relayed=annotation.relayed,
     )
 
 

@@ -7,10 +7,21 @@ from copy import copy
 
 from msgspec.structs import replace
 
+from unsnarl.bridge_detection import relayed_name
+from unsnarl.bridges import parse_relayed, speaker_id
 from unsnarl.changes import apply_change
 from unsnarl.names import NameIndex
 from unsnarl.schema import Event, Message
-from unsnarl.window import KEPT_CHARS, MAX_ANSWERS, MAX_MEMBERS, Annotation, Entry, Group, Member, remember
+from unsnarl.window import (
+    KEPT_CHARS,
+    MAX_ANNOTATIONS,
+    MAX_MEMBERS,
+    Annotation,
+    Entry,
+    Group,
+    Member,
+    remember,
+)
 from unsnarl.window_changes import WindowStore
 
 _RENAME = re.compile(r"\bnow known as (\S+)")
@@ -25,22 +36,29 @@ class Intake:
         self._idf = idf
 
     def admit(self, group: Group, message: Message) -> list[Entry]:
-        """Add a message. Returns its entry and then its candidates, newest first; its answer is yet to fill."""
+        """Add a message. Returns its entry and then its candidates, newest first; its annotation is yet to fill."""
         member = self._see(group, message.sender, message.sender_name)
         message = _as_kept(message, group, member)
-        answer = self._note(group, message)
+        relayed = relayed_name(group, member, message)
+        if relayed:
+            member = self._see(group, speaker_id(message.sender, relayed), relayed)
+        parent = group.annotations.get(message.reply_to) if message.reply_to else None
+        annotation = self._note(group, message)
+        annotation.relayed = relayed
         previous = group.entries[0] if group.entries else None
-        seconds = answer.time.timestamp() if answer.time else 0.0
+        seconds = annotation.time.timestamp() if annotation.time else 0.0
         entry = Entry(
             message,
-            answer,
+            annotation,
             previous.number + 1 if previous else 1,
             seconds,
             seconds - previous.seconds if previous else 0.0,
             copy(member),
+            replied_to=_author_key(group, parent) if parent else 0,
         )
         self._read(group, entry)
         member.n_said += 1
+        member.n_replies += message.reply_to is not None
         member.last_number, member.last_seconds, member.just_joined = entry.number, seconds, False
         if entry.named:
             member.last_to = entry.named[0]
@@ -54,15 +72,15 @@ class Intake:
 
     def notice(self, group: Group, message: Message) -> Annotation:
         """Take note of a join or a rename."""
-        answer = self._note(group, message)
-        answer.is_notice = True
+        annotation = self._note(group, message)
+        annotation.is_notice = True
         member = self._see(group, message.sender, message.sender_name)
         text = message.text[:KEPT_CHARS]
         if renamed := _RENAME.search(text):
             self._enrol(group, renamed[1], replace(member, name=renamed[1]))
         elif _JOIN.search(text):
             member.just_joined = True
-        return answer
+        return annotation
 
     def change(self, group: Group, change: Event) -> list[Entry]:
         """Apply an edit, a deletion, a forgetting or a correction. Returns the entries whose text it changed."""
@@ -74,9 +92,9 @@ class Intake:
 
     def _note(self, group: Group, message: Message) -> Annotation:
         group.last_time = message.time or group.last_time
-        answer = Annotation(message.sender, group.last_time, message.id)
-        remember(group.answers, message.id, answer, MAX_ANSWERS)
-        return answer
+        annotation = Annotation(message.sender, group.last_time, message.id)
+        remember(group.annotations, message.id, annotation, MAX_ANNOTATIONS)
+        return annotation
 
     def _names(self, group: Group) -> NameIndex:
         names: NameIndex = group.names or NameIndex(group.members.values(), self._idf)
@@ -99,9 +117,11 @@ class Intake:
 
     def _read(self, group: Group, entry: Entry) -> None:
         message, speaker = entry.message, entry.author.key
-        entry.named, entry.addressed, entry.content = self._names(group).find(message.text, speaker)
+        line = parse_relayed(message.text) if entry.annotation.relayed else None
+        text = line.text if line else message.text
+        entry.named, entry.addressed, entry.content = self._names(group).find(text, speaker)
         if message.mentions:
-            marked = [group.members[s].key if s in group.members else _key(s) for s in message.mentions[:3]]
+            marked = [_member_key(group, sender) for sender in message.mentions[:3]]
             entry.named = tuple([key for key in dict.fromkeys([*marked, *entry.named]) if key != speaker][:3])
             entry.addressed = True
 
@@ -115,6 +135,17 @@ def _as_kept(message: Message, group: Group, member: Member) -> Message:
         sender_name=message.sender_name and member.name,
         text=message.text[:KEPT_CHARS],
     )
+
+
+def _author_key(group: Group, annotation: Annotation) -> int:
+    if not annotation.sender:
+        return 0
+    sender, relayed = annotation.sender, annotation.relayed
+    return _member_key(group, speaker_id(sender, relayed) if relayed else sender)
+
+
+def _member_key(group: Group, sender: str) -> int:
+    return group.members[sender].key if sender in group.members else _key(sender)
 
 
 def _key(sender: str) -> int:

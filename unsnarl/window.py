@@ -14,7 +14,7 @@ from unsnarl.errors import StateError
 from unsnarl.schema import Act, Message, ParentSource
 
 STATE_VERSION = 1
-MAX_ANSWERS = 3000
+MAX_ANNOTATIONS = 3000
 MAX_MEMBERS = 300
 MAX_TOPICS = 32
 KEPT_CHARS = 1000
@@ -39,10 +39,11 @@ class Annotation(msgspec.Struct, array_like=True, gc=False):
     labels: dict[str, str] | None = None
     removed: bool = False
     is_notice: bool = False
+    relayed: str | None = None
 
 
 class Member(msgspec.Struct, array_like=True, gc=False):
-    """Someone recently seen. People are compared by `key`, a number that follows them through a rename."""
+    """A speaker recently seen. People are compared by `key`, a number that follows them through a rename."""
 
     key: int
     name: str
@@ -56,13 +57,17 @@ class Member(msgspec.Struct, array_like=True, gc=False):
     last_from: int = 0
     """Who last addressed them, and in which message."""
     called_number: int = 0
+    n_replies: int = 0
+    """How many of their messages were native replies."""
+    n_relay_lines: int = 0
+    """How many of their latest messages look relayed, less a penalty for each that does not."""
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
     """A message in the window."""
 
     message: Message
-    answer: Annotation
+    annotation: Annotation
     number: int
     """Counts the group's messages from 1."""
     seconds: float
@@ -81,6 +86,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     """Its likely parents and threads by the reply model's first guess, as float32; empty while in its row."""
     row: int = 0
     """Where the models keep its vectors; 0 until they have made them."""
+    replied_to: int = 0
+    """The member whose message its native reply answers."""
 
 
 class Group(msgspec.Struct):
@@ -91,7 +98,7 @@ class Group(msgspec.Struct):
     entries: list[Entry] = []
     """The window, newest first."""
     members: dict[str, Member] = {}
-    answers: dict[str, Annotation] = {}
+    annotations: dict[str, Annotation] = msgspec.field(default_factory=dict, name="answers")
     topics: dict[str, bytes] = {}
     """For each subject, the float32 vector of what was said on it."""
     last_time: datetime | None = None
@@ -132,5 +139,5 @@ def load_group(stored: bytes) -> Group:
     except msgspec.DecodeError as error:
         raise StateError(f"the stored state is damaged: {error}") from None
     for entry in group.entries:
-        entry.answer = group.answers.get(entry.message.id, entry.answer)
+        entry.annotation = group.annotations.get(entry.message.id, entry.annotation)
     return group

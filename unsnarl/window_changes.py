@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from unsnarl.bridges import speaker_id
 from unsnarl.schema import Status
 from unsnarl.window import KEPT_CHARS, Entry, Group
 
@@ -13,7 +14,7 @@ class WindowStore:
 
     def __init__(self, group: Group) -> None:
         self._group = group
-        self._annotations = group.answers
+        self._annotations = group.annotations
         self.rewritten: list[Entry] = []
         """The entries whose text has changed."""
 
@@ -44,14 +45,18 @@ class WindowStore:
         group = self._group
         for known in self._annotations.values():
             if known.sender == sender:
-                known.sender = ""
+                known.sender, known.relayed = "", None
         for entry in group.entries:
             if entry.message.sender == sender:
                 entry.message = replace(entry.message, sender="", sender_name=None, text="", mentions=())
-                entry.author.name = entry.answer.sender = ""
+                entry.author.name = entry.annotation.sender = ""
                 if not any(entry is other for other in self.rewritten):
                     self.rewritten.append(entry)
-        if group.members.pop(sender, None):
+        # A bridge's words are those of everyone whom it relayed.
+        for speaker in [
+            key for key in group.members if key == sender or key.startswith(speaker_id(sender, ""))
+        ]:
+            del group.members[speaker]
             group.names = None
 
     def relink(self, message_id: str, parent: str | None, thread: str, moved: Sequence[str]) -> None:

@@ -36,12 +36,12 @@ def choose(window: Sequence[Entry], ranking: Ranking, config: ReplyConfig) -> tu
     best: dict[str | None, tuple[int, float]] = {}
     for place, probability in ranking:
         if place < len(window):
-            thread = window[place].answer.thread if place else None
+            thread = window[place].annotation.thread if place else None
             totals[thread] = totals.get(thread, 0.0) + probability
             best.setdefault(thread, (place, probability))
     new, *earlier = window
-    threads = [entry.answer.thread for entry in earlier]
-    own = {entry.answer.thread for entry in earlier if entry.author.key == new.author.key}
+    threads = [entry.annotation.thread for entry in earlier]
+    own = {entry.annotation.thread for entry in earlier if entry.author.key == new.author.key}
 
     def weight(thread: str | None) -> float:
         if thread is None:

@@ -52,7 +52,7 @@ def replay(chat: Sequence[Labelled], intake: Intake) -> dict[int, list[Entry]]:
         group = groups.get(message.group) or groups.setdefault(message.group, Group(message.group))
         if message.kind == "notice":
             intake.notice(group, message)
-        elif message.kind == "message" and message.id not in group.answers:
+        elif message.kind == "message" and message.id not in group.annotations:
             windows[index] = intake.admit(group, message)
     return windows
 

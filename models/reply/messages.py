@@ -124,7 +124,7 @@ def _raw_traits(entry: Entry) -> tuple[float, ...]:
         "`" in text or "\n" in text,
         first == "*" or last == "*",
         text.isascii(),
-        entry.message.bot or _BOT_NAME(author.name) is not None,
+        (entry.message.bot and not entry.annotation.relayed) or _BOT_NAME(author.name) is not None,
         len(named) > 0,
         len(named) > 1,
         entry.addressed,

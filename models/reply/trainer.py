@@ -137,7 +137,9 @@ def guess(examples: Examples, probabilities: Floats, config: ReplyConfig) -> lis
     guesses = [Guess(None, item.message.id, None) for item in examples.chat]
     for index, window, ranking in zip(examples.indexes, examples.windows, rank(probabilities), strict=True):
         place, probability = choose(window, ranking, config)
-        thread = window[0].answer.thread = window[place].answer.thread if place else window[0].message.id
+        thread = window[0].annotation.thread = (
+            window[place].annotation.thread if place else window[0].message.id
+        )
         guesses[index] = Guess(window[place].message.id if place else None, thread, probability)
     return guesses
 

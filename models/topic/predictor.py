@@ -44,6 +44,6 @@ class TopicPredictor:
 
 def context_of(window: Sequence[Entry]) -> list[Entry]:
     """A window's new message, then the recent ones of its thread or, if it has none there, of the group."""
-    thread = window[0].answer.thread
-    own = [entry for entry in window if entry.answer.thread == thread]
+    thread = window[0].annotation.thread
+    own = [entry for entry in window if entry.annotation.thread == thread]
     return own[: 1 + N_CONTEXT] if len(own) > 1 else list(window[: 1 + N_CONTEXT])

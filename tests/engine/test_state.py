@@ -7,7 +7,7 @@ import pytest
 from tests.engine.chats import said
 from unsnarl import Engine, Message, Settings
 from unsnarl.errors import StateError
-from unsnarl.window import MAX_ANSWERS, MAX_MEMBERS, MAX_TOPICS, load_group
+from unsnarl.window import MAX_ANNOTATIONS, MAX_MEMBERS, MAX_TOPICS, load_group
 
 STORED = Path(__file__).parent / "stored" / "group-v1.json.gz"
 
@@ -31,13 +31,17 @@ def test_state_of_a_later_release_or_damaged_is_refused(engine):
 
 def test_a_group_and_its_vectors_stay_bounded():
     engine = Engine()
-    for start in range(0, MAX_ANSWERS + 500, 100):
+    for start in range(0, MAX_ANNOTATIONS + 500, 100):
         engine.feed_many(
             Message(group="g", id=str(i), sender=f"user{i}", text=f"question {i}?")
             for i in range(start, start + 100)
         )
     group = load_group(engine.dump("g"))
-    assert (len(group.entries), len(group.members), len(group.answers)) == (40, MAX_MEMBERS, MAX_ANSWERS)
+    assert (len(group.entries), len(group.members), len(group.annotations)) == (
+        40,
+        MAX_MEMBERS,
+        MAX_ANNOTATIONS,
+    )
     assert len(group.topics) <= MAX_TOPICS
     assert len(engine._annotator.rows["gist"]) < 400
 

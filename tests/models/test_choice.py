@@ -15,7 +15,7 @@ def window(*said):
     intake, group = Intake(40, lambda word: 10.0), Group("g")
     for number, (sender, thread) in enumerate(said):
         entries = intake.admit(group, Message(group="g", id=str(number), sender=sender))
-        entries[0].answer.thread = thread
+        entries[0].annotation.thread = thread
     return entries
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from unsnarl.bridges import unwrap
+from unsnarl.bridges import unwrap_all
 from unsnarl.changes import apply_change
 from unsnarl.schema import Event, Status
 
@@ -34,7 +34,7 @@ def fold(events: Iterable[Event]) -> list[Event]:
         elif event.kind != "notice" and event.event_id not in applied:
             applied.add(event.event_id)
             apply_change(store, event)
-    return [unwrap(message) for message in messages if message.text is not None]
+    return unwrap_all([message for message in messages if message.text is not None])
 
 
 class _ListStore:
