@@ -24,6 +24,10 @@ class StateError(UnsnarlError):
     """Stored state is damaged, or comes from a later release."""
 
 
+class LlmError(UnsnarlError):
+    """The LLM cannot be reached, or gives no usable answer."""
+
+
 class MissingExtraError(UnsnarlError):
     """An optional dependency is not installed."""
 

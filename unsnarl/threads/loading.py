@@ -53,6 +53,7 @@ class _LightEvent(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     confidence: float | None
     mentions: tuple[str, ...]
     relayed: str | None
+    thread_root: str | None
     status: Status | None = None
     title: str | None = None
 
@@ -190,5 +191,6 @@ def _light(event: Event) -> Event:
         confidence=event.confidence,
         mentions=event.mentions,
         relayed=event.relayed,
+        thread_root=event.thread_root,
     )
     return cast(Event, light)

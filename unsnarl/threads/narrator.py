@@ -9,8 +9,9 @@ from unsnarl.schema import Event, ThreadRecord
 from unsnarl.threads import ranking
 from unsnarl.threads.analysis import ChatAnalysis, thread_status
 from unsnarl.threads.glossary import Glossary, Members
-from unsnarl.threads.history import by_group, by_thread, is_spoken, name_of, time_span, with_bots_marked
-from unsnarl.threads.llm import Llm
+from unsnarl.threads.history import by_group, by_thread, is_spoken, time_span, with_bots_marked
+from unsnarl.threads.labels import with_labels
+from unsnarl.threads.llm import Labeller, Llm
 from unsnarl.threads.passages import Reader
 from unsnarl.threads.points import choose_points
 from unsnarl.threads.reading import Reading, sample
@@ -37,7 +38,6 @@ _BATCH = 256
 _LONG_THREAD = 40
 _CUT_REACH = 12
 """How many messages to either side of an even cut the start of a chapter is sought."""
-_MIN_PROSE_MESSAGES = 3
 _EVERYTHING = Scope()
 
 
@@ -46,7 +46,7 @@ class Narrator:
 
     def __init__(self, library: "ModelRegistry", llm: Llm | None = None) -> None:
         self._library = library
-        self._llm = llm
+        self._labeller = Labeller(llm) if llm else None
         self._glossary = Glossary(library.static.idf)
 
     def analyse(
@@ -57,7 +57,8 @@ class Narrator:
 
     def labelled(self, events: Sequence[Event], scope: Scope = _EVERYTHING) -> Sequence[Event]:
         """One group's messages, with the LLM's labels on those in scope if there is an LLM."""
-        return events
+        labels = self._labeller.label(self.select(events, scope)) if self._labeller else {}
+        return with_labels(events, labels) if labels else events
 
     def questions(self, events: Iterable[Event]) -> dict[tuple[str, str], ThreadStatus]:
         """The status of each thread, by group and thread."""
@@ -227,7 +228,7 @@ class Narrator:
         )
         stories = []
         for place, (reading, limit) in enumerate(zip(readings, limits, strict=True)):
-            points = self._prose(reading, limit) or self._extracts(reading, limit)
+            points = self._extracts(reading, limit)
             events = reading.events
             first_time, last_time = time_span(events)
             record = ThreadRecord(
@@ -251,17 +252,6 @@ class Narrator:
     def _extracts(self, reading: Reading, limit: int) -> list[Point]:
         lines = [reading.lines[index] for index in reading.quotable]
         return choose_points(reading, limit, self._cuts(lines, limit) if len(lines) > _LONG_THREAD else ())
-
-    def _prose(self, reading: Reading, limit: int) -> list[Point]:
-        """The LLM's points; none if it is off or fails, or if the thread is as short as a summary."""
-        if self._llm is None or len(reading.quotable) < _MIN_PROSE_MESSAGES or not reading.weights:
-            return []
-        lines = [reading.lines[index] for index in reading.quotable]
-        sentences = self._llm.summarize([(name_of(e), e.text or "") for e in lines], limit, self._glossary)
-        return [
-            Point(text, "", "", tuple(lines[source].id or "" for source in sources), "prose")
-            for text, sources in sentences
-        ]
 
 
 def _paragraph_near(events: Sequence[Event], place: int) -> int:
