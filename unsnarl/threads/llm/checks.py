@@ -22,16 +22,19 @@ asks asked says said suggests suggested explains mentions reports notes adds wan
 _SUBJECTS = """after before during between versus vs into over up new getting using finding choosing making running
 setting setup question request advice help tips ideas options plan problem issue trouble error fix discussion
 talk chat feedback update status progress details meaning purpose cost price time date schedule wanted needed
+access changes features steps guide list design limits information newcomer beginner member looking sharing adding
+recommendation comparison support version startup reminder news results rules
 求 后 时 间 新 求助 讨论 闲聊 吐槽 咨询 问题 疑问 方法 办法 安排
-选择 配置 设置 使用 经验 情况 原因 区别 价格 报错 相关 聊"""
+选择 配置 设置 使用 经验 情况 原因 区别 价格 报错 相关 聊
+求教 求解 对比 比较 选购 解决 处理 通知 提醒 报名 规则 步骤 进度 调整 计划 征集 寻找 找 新人 群友"""
 _LINE_WORDS = frozenset(_CONNECTING.split())
 _TITLE_WORDS = _LINE_WORDS | frozenset(_SUBJECTS.split())
 
 # Words and plain punctuation: no markup, mention, command or hidden character.
 _is_plain = re.compile(r"[\w“‘\"'《$€£¥][\w .,;:!?'\"()%$€£¥&+=/#°’‘“”–—、，。；：！？（）《》·-]*").fullmatch
+_FILE_TYPES = "js|ts|py|json|txt|yml|yaml|toml|conf|log|exe|dll|sys|pdf|docx|xlsx"
 _LINK_OR_CHANNEL = re.compile(
-    r"(?i)//|\bwww\.|\w\.\w+/|\w\.(?:com|org|net|edu|gov|info|io|co|cn|me|gg|ly|xyz|app|dev|top|ru)(?![a-z])"
-    r"|(?<![cf])#|(?<![^\s(])[/_]"
+    rf"//|[a-z\d]\.(?!(?:{_FILE_TYPES})\b)[a-z]{{2}}|\w\.\w+/|(?<![cf])#|(?<![^\s(])[/_]"
 )
 _SHOWN_LINK = re.compile(r"\(link: [a-z\d.-]*\)")
 _CLAUSE = re.compile(r"(?m).+?(?:[.,;!?]+(?: |$)|[,;!?。]+(?=\D)|\s(?=but )|(?=但)|$)")
