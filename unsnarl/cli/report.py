@@ -8,7 +8,7 @@ import click
 
 from unsnarl.cli.options import option, with_settings
 from unsnarl.cli.source import with_source
-from unsnarl.cli.views import narrate
+from unsnarl.errors import InputError
 from unsnarl.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,13 +31,24 @@ log = logging.getLogger(__name__)
 )
 @with_settings
 @with_source
-def report(settings: Settings, source: "Source", output: Path, language: "Language | None") -> None:
-    """Write FILE's digest, open questions, topics and threads as one self-contained page."""
+@click.argument("scope", nargs=-1)
+def report(
+    settings: Settings, source: "Source", scope: tuple[str, ...], output: Path, language: "Language | None"
+) -> None:
+    """Write FILE's digests, open questions and threads as one self-contained page.
+
+    SCOPE narrows the page to a count (100), a period (1w, yesterday, 2026-05-01), a person (@ann), a subject
+    (docker), or several of these. Periods count back from the group's last message.
+    """
     from unsnarl.output import replace_file
     from unsnarl.report.page import write_page
+    from unsnarl.threads.loading import load
 
     source.check_output(output, also_read=settings.dictionary)
-    narrator, groups = narrate(settings, source)
+    words = " ".join(scope).strip()
+    chat = load(source, settings, words)
+    if not chat.chosen:
+        raise InputError(f"{source.name} has no message{f' in the scope {words!r}' if words else ''}")
     with replace_file(output) as page:
-        write_page(page, narrator, groups, tz=settings.tz, language=language)
-    log.info("wrote %s, which holds the whole chat", output)
+        write_page(page, chat, tz=settings.tz, language=language, scope_words=words)
+    log.info("wrote %s, which holds %s", output, "every message in that scope" if words else "the whole chat")

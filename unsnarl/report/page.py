@@ -1,7 +1,6 @@
 """Puts the page together. Chat text enters it as JSON only, and the script sets it as text only."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from hashlib import sha256
 from html import escape
@@ -11,44 +10,47 @@ from typing import BinaryIO, get_args
 
 import msgspec
 
-from unsnarl.report.data import group_json
-from unsnarl.schema import Event, to_json
+from unsnarl.report.data import GroupReport
+from unsnarl.schema import to_json
 from unsnarl.terminal import printable
-from unsnarl.threads import Narrator
-from unsnarl.threads.loading import described
+from unsnarl.threads.loading import LoadedChat
 from unsnarl.threads.wording import Language, language_of, phrasebook
 
-_SCRIPTS = ("basics.js", "overview.js", "timeline.js", "chat.js", "explorer.js", "main.js")
+_STYLES = ("frame", "side", "chat")
+_SCRIPTS = (
+    *("dom", "words", "periods", "search", "group", "address", "list"),
+    *("rails", "message", "chat", "browse", "timeline", "digest", "page", "main"),
+)
 
 
 def write_page(
     page: BinaryIO,
-    narrator: Narrator,
-    groups: Mapping[str, Sequence[Event]],
+    chat: LoadedChat,
     *,
     tz: tzinfo | None = None,
     language: Language | None = None,
+    scope_words: str = "",
 ) -> None:
-    """Write the report on the folded events of some groups, a piece at a time."""
-    style = _asset("frame.css") + _asset("chat.css")
-    script = '"use strict";\n' + "".join(map(_asset, _SCRIPTS))
-    languages = [language or language_of(event.text for event in events) for events in groups.values()]
+    """Write the report on the messages in scope, a piece at a time. `scope_words` tell its readers the scope."""
+    style = "".join(_asset(f"{name}.css") for name in _STYLES)
+    script = '"use strict";\n' + "".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    languages = {group: language or language_of(e.text for e in own) for group, own in chat.chosen.items()}
     head = Template(_asset("page.html")).substitute(
-        language=languages[0] if languages else "en",
-        title=escape(printable(next(iter(groups), ""))),
+        language=next(iter(languages.values())),
+        title=escape(printable(next(iter(languages)))),
         policy=f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}",
         style=style,
     )
     page.write(head.encode())
-    for (group, events), spoken_in in zip(groups.items(), languages, strict=True):
-        digest = narrator.digest(events)
+    for group, chosen in chat.chosen.items():
+        report = GroupReport(chat.narrator, chat.groups[group], chosen, chat.scopes[group], tz)
+        name, scope, lang = escape(printable(group)), escape(printable(scope_words)), languages[group]
         # Mail programs and phones' file previews run no scripts.
-        plain = escape(printable(f"{group}\n\n{digest.text if digest else ''}"))
-        page.write(f'<noscript><p class="plain">{plain}</p></noscript>\n'.encode())
-        page.write(
-            f'<script type="application/json" lang="{spoken_in}" data-group="{escape(group)}">'.encode()
-        )
-        page.writelines(map(_inert, group_json(events, digest, described(narrator, events), tz)))
+        plain = escape("\n".join(report.plain_digest()))
+        page.write(f'<noscript lang="{lang}"><h1>{name}</h1><p>{plain}</p></noscript>\n'.encode())
+        attributes = f'lang="{lang}" data-group="{name}" data-scope="{scope}"'
+        page.write(f'<script type="application/json" {attributes}>'.encode())
+        page.writelines(map(_inert, report.json()))
         page.write(b"</script>\n")
     own = msgspec.json.decode(_asset("words.json"))
     words = {name: phrasebook(name) | own[name] for name in get_args(Language)}

@@ -1,39 +1,39 @@
-// Opens the first group, and any other that the reader picks. A group's data is parsed when it is opened.
+// Starts the page, and wires the controls and keys that work everywhere.
 
-const scripts = [...document.querySelectorAll("script[data-group]")];
-const explorer = new Explorer();
+const page = new Page();
+const router = new Router(page);
 
-function openGroup(script) {
-  document.documentElement.lang = script.lang;
-  for (const node of document.querySelectorAll("[data-text]")) node.textContent = say(node.dataset.text);
-  for (const node of document.querySelectorAll("[data-label]")) node.ariaLabel = say(node.dataset.label);
-  const group = load(script);
-  document.title = `${group.name} · unsnarl`;
-  byId("name").textContent = group.name;
-  byId("facts").textContent = joined(
-    group.first !== null && `${dayOf(group.first)} ${hourOf(group.first)} – ${when(group, group.last)}`,
-    say("messages", { count: group.messages.length }),
-    say("threads", { count: group.threads.length }),
-    say("people", { count: group.people.length }),
-  );
-  byId("app").hidden = false;
-  showDigest(group, explorer);
-  showQuestions(group, explorer);
-  showTimeline(group, explorer);
-  explorer.open(group);
+byId("group").onchange = () => navigate({ ...parseAddress(""), group: byId("group").value });
+
+function search() {
+  navigate({ q: byId("search").value, ...closeChatIfNarrow() }, { gesture: "typing" });
 }
 
-fill(byId("group"), scripts.map((script) => new Option(script.dataset.group)));
-byId("group").hidden = scripts.length < 2;
-byId("group").onchange = () => openGroup(scripts[byId("group").selectedIndex]);
-
-document.onkeydown = (press) => {
-  if (press.isComposing) return;
-  if (press.key === "Escape") explorer.clear();
-  if (press.key === "/" && !press.target.matches("input, select")) {
-    byId("search").focus();
-    press.preventDefault();
-  }
+byId("search").oninput = (input) => input.isComposing || search();
+byId("search").addEventListener("compositionend", search);
+byId("search").onkeydown = (press) => {
+  if (press.isComposing || page.view.tab !== "search" || !["Enter", "ArrowDown"].includes(press.key)) return;
+  press.preventDefault();
+  page.focusSide();
 };
 
-openGroup(scripts[0]);
+/** Esc undoes one thing: the thread, the chat on a phone, the search, then the filters. */
+function stepOut() {
+  const { thread, at, fields } = page.view;
+  if (fields.q && document.activeElement === byId("search")) navigate({ q: null });
+  else if (thread) navigate(page.chat.leaveThread());
+  else if (at && isNarrow()) navigate({ at: null });
+  else if (fields.q) navigate({ q: null });
+  else navigate(NO_FILTERS);
+}
+
+document.onkeydown = (press) => {
+  if (press.isComposing || press.altKey || press.ctrlKey || press.metaKey) return;
+  if (press.key === "Escape") stepOut();
+  else if (press.key === "/" && !press.target.matches("input")) byId("search").select();
+  else return;
+  if (press.key === "/") byId("search").focus();
+  press.preventDefault();
+};
+
+router.restore();
