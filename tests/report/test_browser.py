@@ -84,7 +84,7 @@ def test_it_opens_on_the_latest_day_and_everything_follows_the_period(visit):
         assert set() < digest_days(page) <= set(days)
         expect(page.locator("#open-tab .count")).to_have_text(str(8 * len(days)))
         expect(page.locator(".topic.all .label .quiet")).to_have_text(f"{PER_DAY * len(days):,}")
-        expect(page.locator(f"#message-{PER_DAY * days[0]}")).to_be_in_viewport()
+        assert int(page.evaluate(PLACE)[1][0].removeprefix("message-")) // PER_DAY in days
 
     shows("10 Apr 2026", [39])
     page.get_by_label("Length of the period").select_option("week")

@@ -113,11 +113,11 @@ class ListPane {
   showFilters() {
     const { group, fields, tab, period } = this.view;
     if (group !== this.group) this.fillMenus(group);
-    setOptions(byId("within"), [["", say("any time")], ["period", periodLabel(period)]]);
+    setOptions(byId("within"), [["", say("any time")], ["period", menuLabel(period, group)]]);
     const unused = {
       tag: byId("tag").length < 2,
       within: tab !== "search" || period.unit === "all",
-      order: tab === "search",
+      order: tab !== "threads",
     };
     for (const menu of MENUS) {
       Object.assign(byId(menu), { value: fields[menu] ?? "", hidden: Boolean(unused[menu]) });

@@ -73,9 +73,8 @@ class ChatPane {
     }
     if (at && (reveal || (thread && thread !== before?.thread))) return { message: at, offset: height / 3 };
     if (thread && thread !== before?.thread) return null;
-    if (group === before?.group && periodKey(period) === periodKey(before.period)) {
-      return { ...list.anchor(), stays: true };
-    }
+    const anchor = group === before?.group && list.anchor();
+    if (anchor && (inPeriod === before.inPeriod || isIn(period, anchor.message))) return { ...anchor, stays: true };
     const first = inPeriod[0] ?? group.messages.find(({ day }) => day > period.last) ?? group.messages.at(-1);
     return { message: first, offset: 0 };
   }

@@ -25,7 +25,9 @@ function replyLink(message, previous) {
   if (!parent) return span(`reply quote ${source}`, span("quoted", say("parent missing")), origin);
   const quoted = parent !== previous && isolated("quoted", excerpt(textOf(parent), QUOTE_CHARS));
   const label = span("unseen", say("reply to"));
-  return innerLink(`reply ${quoted ? "quote" : "inline"} ${source}`, parent, label, nameOf(parent), quoted, origin);
+  const name = nameOf(parent);
+  name.classList.toggle("unseen", !quoted && parent.person === message.person);
+  return innerLink(`reply ${quoted ? "quote" : "inline"} ${source}`, parent, label, name, quoted, origin);
 }
 
 function questionBadge({ question }) {

@@ -99,9 +99,9 @@ class Page {
   }
 
   restoreFocus(id) {
-    const node = id && byId(id);
-    const scroller = node?.closest?.(".scroller");
+    const node = id ? byId(id) : null;
     if (!isShown(node)) return false;
+    const scroller = node.closest(".scroller");
     if (scroller) {
       const [inner, outer] = [node.getBoundingClientRect(), scroller.getBoundingClientRect()];
       if (inner.bottom < outer.top || inner.top > outer.bottom) return false;

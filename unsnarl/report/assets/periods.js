@@ -45,10 +45,13 @@ function periodKey({ unit, first, last }) {
   return `${year}-W${String(week).padStart(2, "0")}`;
 }
 
-function periodLabel({ unit, first, last }) {
+function periodLabel({ unit, first, last }, withYear = true) {
   if (first === null) return say("all");
-  return unit === "month" ? formatDay(first, "month") : formatDays(first, last);
+  return unit === "month" ? formatDay(first, "month") : formatDays(first, last, withYear);
 }
+
+/** A label that fits a phone's menu: without the year, if that is the year of the chat's last day. */
+const menuLabel = (period, group) => periodLabel(period, !inOneYear(period.first, period.last, group.days.at(-1)));
 
 /** A message of unknown time is only in the whole chat. */
 const isIn = ({ unit, first, last }, { day }) => unit === "all" || (day !== null && day >= first && day <= last);
@@ -124,7 +127,7 @@ class PeriodPicker {
     const others = period.unit === "all" ? [] : group.days.map((day) => periodAround(period.unit, day));
     const periods = new Map([...others, period].map((other) => [other.first, other]));
     const latestFirst = [...periods.values()].sort((a, b) => b.first - a.first);
-    setOptions(menu, latestFirst.map((other) => [periodKey(other), periodLabel(other)]));
+    setOptions(menu, latestFirst.map((other) => [periodKey(other), menuLabel(other, group)]));
     menu.value = periodKey(period);
   }
 }

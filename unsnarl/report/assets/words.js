@@ -7,6 +7,7 @@ const MINUTES_A_DAY = 1440;
 const LOCALES = { en: "en-GB", zh: "zh-CN" };
 const DATE_STYLES = {
   day: { weekday: "short", day: "numeric", month: "short", year: "numeric" },
+  "short day": { weekday: "short", day: "numeric", month: "short" },
   date: { day: "numeric", month: "short", year: "numeric" },
   short: { day: "numeric", month: "short" },
   month: { month: "long", year: "numeric" },
@@ -43,18 +44,19 @@ function formatDay(day, style = "day") {
   return day === null ? "" : dateFormat(style).format(dateOf(day)).replace("日周", "日 周");
 }
 
-function formatDays(first, last) {
-  if (first === last) return formatDay(first);
-  if (document.documentElement.lang === "en") return dateFormat("date").formatRange(dateOf(first), dateOf(last));
+const inOneYear = (...days) => new Set(days.map((day) => dateOf(day).getUTCFullYear())).size === 1;
+
+function formatDays(first, last, withYear = true) {
+  if (first === last) return formatDay(first, withYear ? "day" : "short day");
+  const style = withYear ? "date" : "short";
+  if (document.documentElement.lang === "en") return dateFormat(style).formatRange(dateOf(first), dateOf(last));
   // Intl writes Chinese ranges with slashes, unlike single dates.
-  const sameYear = dateOf(first).getUTCFullYear() === dateOf(last).getUTCFullYear();
-  return `${formatDay(first, "date")} – ${formatDay(last, sameYear ? "short" : "date")}`;
+  return `${formatDay(first, style)} – ${formatDay(last, inOneYear(first, last) ? "short" : style)}`;
 }
 
 /** A message's time, with as much of its date as tells it from the other messages of a period. */
 function when(message, { first, last }) {
   if (message.day === null) return "";
   if (first === message.day && last === message.day) return clock(message.minute);
-  const years = new Set([first, last, message.day].map((day) => dateOf(day).getUTCFullYear()));
-  return `${formatDay(message.day, years.size > 1 ? "date" : "short")} ${clock(message.minute)}`;
+  return `${formatDay(message.day, inOneYear(first, last, message.day) ? "short" : "date")} ${clock(message.minute)}`;
 }
