@@ -28,7 +28,8 @@ SMALL_BYTES = 32 * 1024 * 1024
 # With more candidates, a few short lines fit several of them equally well.
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "big5hkscs", "cp1251", "cp1252", "gb18030")
 _SAMPLE_LINES = 30
-_IRC_CODES = b"\x01\x02\x03\x0f\x16\x1b\x1d\x1f"  # chardet takes a text with many of them for binary.
+# chardet takes a text with many IRC colour and style codes for binary data.
+_BLANK_IRC_CODES = bytes.maketrans(b"\x01\x02\x03\x0f\x16\x1b\x1d\x1f", b" " * 8)
 # The last two are what `zipfile` makes of damage in a header or in a name.
 _ARCHIVE_ERRORS = (
     EOFError,
@@ -142,7 +143,7 @@ class File:
             blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(4 * MAX_RECORD_BYTES), b"")
             lines = (line for block in blocks if _is_evidence(block) for line in block.splitlines(True))
             sample = b"".join(islice(filter(_is_evidence, lines), _SAMPLE_LINES))
-        return guess_encoding(sample.translate(None, _IRC_CODES)) if sample else "utf-8"
+        return guess_encoding(sample.translate(_BLANK_IRC_CODES)) if sample else "utf-8"
 
     @cached_property
     def head(self) -> str:

@@ -45,8 +45,8 @@ def test_without_a_date_times_are_unknown(read, caplog):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
 def test_colour_codes_do_not_hide_the_encoding(read, encoding):
-    log = "[10:00] <a> \x0304Grüße\x03 \x02\x1b[0m\x0f\n[10:01] <b> Je répète à midi\n"
-    assert [m.text for m in read(log.encode(encoding))] == ["Grüße", "Je répète à midi"]
+    log = "[10:00] <a> \x0304Zoë\x03 is here \x02\x1b[0m\x0f\n[10:01] <b> Who has the stands for the café?\n"
+    assert [m.text for m in read(log.encode(encoding))] == ["Zoë is here", "Who has the stands for the café?"]
 
 
 @pytest.mark.parametrize(
