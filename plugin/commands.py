@@ -1,4 +1,4 @@
-"""Tells a command from chat, and reads its words."""
+"""The commands: their names, the other words for them, and how platforms list them."""
 
 import re
 import unicodedata
@@ -6,38 +6,88 @@ from dataclasses import dataclass
 from typing import Literal
 
 from unsnarl.errors import InputError
-from unsnarl.plugin.adapters.quoting import INVISIBLE
+from unsnarl.plugin.adapters.base import MenuCommand
 from unsnarl.settings import parse_zone
 
 Name = Literal[
-    "threads", "thread", "summary", "unanswered", "topics", "tags", "tag", "search",
-    "digest", "forget", "optout", "optin", "help",
+    "summary", "threads", "thread", "unanswered", "search", "topics", "tags", "tag",
+    "resolved", "reopen", "title", "split", "merge",
+    "digest", "history", "autothread", "answers", "settings",
+    "forget", "optout", "optin", "chats", "help", "unknown",
 ]  # fmt: skip
 
+# The first word is the Chinese name. Many of the others are what people type for other summary bots.
 ALIASES: dict[Name, tuple[str, ...]] = {
+    "summary": (
+        *("总结", "摘要", "群总结", "群聊总结", "群分析", "概括", "总结群聊"),
+        *("summarize", "summarise", "recap", "tldr", "tl;dr", "tldr_since", "catchup", "catch-up", "missed"),
+    ),
     "threads": ("对话列表", "在聊什么", "讨论"),
     "thread": ("对话", "上下文"),
-    "summary": ("总结", "摘要", "summarize", "recap", "tldr"),
-    "unanswered": ("未回答", "待回答", "未解答"),
+    "unanswered": ("未回答", "待回答", "未解答", "questions"),
+    "search": ("搜索", "查找"),
     "topics": ("话题",),
     "tags": ("标签列表",),
     "tag": ("标签",),
-    "search": ("搜索",),
-    "digest": ("日报", "总结定时", "定时总结"),
+    "resolved": ("已解决", "resolve", "solved", "close"),
+    "reopen": ("未解决", "unresolved", "unsolved"),
+    "title": ("标题", "改标题"),
+    "split": ("拆分",),
+    "merge": ("合并",),
+    "digest": ("日报", "总结定时", "定时总结", "subscribe_recap", "configure_recap"),
+    "history": ("历史消息",),
+    "autothread": ("自动开帖", "auto-thread", "autothreads"),
+    "answers": ("长回答",),
+    "settings": ("群设置", "分析设置"),
     "forget": ("忘记", "忘掉"),
-    "optout": ("退出记录", "停止记录"),
-    "optin": ("加入记录", "恢复记录"),
+    "optout": ("停止记录", "退出记录", "opt-out"),
+    "optin": ("恢复记录", "加入记录", "opt-in"),
+    "chats": ("选群",),
     "help": ("帮助",),
 }
-ME = ("me", "我")
-OFF = ("off", "stop", "cancel", "取消", "关闭")
+SHORTCUTS: dict[str, tuple[Name, str]] = {
+    "今日总结": ("summary", "今天"),
+    "昨日总结": ("summary", "昨天"),
+    "本周总结": ("summary", "本周"),
+    "今日话题": ("topics", "今天"),
+    "forgetme": ("forget", "me"),
+    "unsubscribe_recap": ("digest", "off"),
+}
+"""Words that stand for a command with its argument."""
 
-_MAX_ARGUMENT_CHARS = 200
-_NAMES = {word: name for name, words in ALIASES.items() for word in (name, *words)}
-# Chinese needs no space after the command.
-_WORD = "|".join(w + r"(?!\S)" * w.isascii() for w in sorted(_NAMES, key=len, reverse=True))
-_COMMAND = re.compile(rf"({_WORD})(.*)", re.IGNORECASE | re.DOTALL)
-_PRIVATE = re.compile(r"(?<!\S)(?:private(?:ly)?|dm|pm)(?!\S)|私[聊信发]我?", re.IGNORECASE)
+CORRECTIONS = ("resolved", "reopen", "title", "split", "merge")
+SETTINGS = ("digest", "history", "autothread", "answers", "settings")
+
+ME = ("me", "我")
+ALL = ("all", "more", "全部", "更多")
+OFF = ("off", "stop", "cancel", "disable", "取消", "关闭", "关")
+
+_SCOPE = "100, last hour, today, @name or a subject"
+MENU = (
+    MenuCommand("summary", "What you missed", "总结你错过的内容", _SCOPE),
+    MenuCommand("threads", "What is being discussed", "正在讨论什么", _SCOPE),
+    MenuCommand("thread", "One whole conversation", "查看整段对话", "its number"),
+    MenuCommand("unanswered", "Questions that nobody has answered", "还没有人回答的问题", _SCOPE),
+    MenuCommand("search", "Has this been asked?", "搜索以前的对话和回答", "words or a question"),
+    MenuCommand("topics", "The main subjects", "主要话题", "a period"),
+    MenuCommand("tag", "The tags, or the threads that have one", "标签，或带某个标签的对话", "a tag"),
+    MenuCommand("resolved", "Mark a question as resolved", "把问题标为已解决", "the thread's number"),
+    MenuCommand("reopen", "Mark a question as unanswered", "把问题标为待回答", "the thread's number"),
+    MenuCommand("title", "Give a thread a title", "修改对话的标题", "the thread's number, and the title"),
+    MenuCommand(
+        "split", "Move a message to a new thread", "把消息拆成新对话", "the thread's and the message's number"
+    ),
+    MenuCommand("merge", "Join two threads", "合并两个对话", "their numbers"),
+    MenuCommand(
+        "digest", "Schedule a daily summary (admins)", "每日总结（管理员）", "a time and a zone, or off"
+    ),
+    MenuCommand("settings", "Show or change the settings", "查看或修改本群设置", "a setting and its value"),
+    MenuCommand("forget", "Delete all that you wrote here", "删除你在这里的发言", "me"),
+    MenuCommand("optout", "Delete your messages and keep no more", "删除你的发言并停止记录"),
+    MenuCommand("optin", "Keep your messages again", "恢复记录你的消息"),
+    MenuCommand("help", "What I can do", "使用说明", "all"),
+)
+
 _CLOCK = re.compile(
     r"(?:at\s+|每天)?(?P<half>早上|上午|下午|晚上)?(?P<hour>\d\d?)(?:[:.点](?P<minute>\d\d|半)?分?)?"
     r"\s*(?P<noon>[ap]m)?(?:\s+(?P<zone>\S+))?",
@@ -47,28 +97,22 @@ _CLOCK = re.compile(
 
 @dataclass(frozen=True)
 class Command:
-    """What someone asked of the bot."""
+    """What someone asked of the bot. The argument of an `unknown` one is the command that they may have meant."""
 
     name: Name
     argument: str = ""
     private: bool = False
     chinese: bool = False
     """Whether it was typed in Chinese, which settles the language where the chat does not."""
+    guessed: bool = False
+    """Whether the text was only addressed to the bot's account, which other plugins may share."""
 
-
-def parse_command(text: str, prefix: str) -> Command | None:
-    """The command in a text. None for chat, and for other bots' commands."""
-    text = text[: 2 * _MAX_ARGUMENT_CHARS].replace(INVISIBLE, "").strip()
-    # Chinese keyboards give the full-width form of the prefix.
-    if unicodedata.normalize("NFKC", text[:1]) != prefix or not (match := _COMMAND.match(text, 1)):
-        return None
-    if (name := _NAMES.get(match[1].lower())) is None:
-        return None
-    argument, private = (match[2], 0) if name == "search" else _PRIVATE.subn(" ", match[2])
-    argument = " ".join(argument.split())[:_MAX_ARGUMENT_CHARS]
-    if name in ("tag", "tags"):
-        name = "tag" if argument else "tags"
-    return Command(name, argument, private > 0, not match[1].isascii())
+    @property
+    def is_privacy_request(self) -> bool:
+        """Whether it says to forget, to opt out or to opt in, rather than only asking about that."""
+        if self.name == "forget":
+            return self.argument.lower() in ME
+        return self.name in ("optout", "optin") and self.argument.lower() in ("", *ME)
 
 
 def parse_time(text: str) -> tuple[int, str | None]:

@@ -28,15 +28,27 @@ class TokenBucket:
             self._full_at = {other: time for other, time in self._full_at.items() if time > now}
         self._full_at[key] = max(now, self._full_at.get(key, now)) + self._interval
 
+    def take(self, key: Hashable, now: float) -> bool:
+        """Spend one use, if one is allowed now."""
+        if self.wait(key, now):
+            return False
+        self.spend(key, now)
+        return True
+
 
 class Cooldown:
-    """Lets a person try a few different commands at once, but nobody flood a chat through the bot."""
+    """Lets a person try a few different commands at once, but nobody flood a chat through the bot.
+
+    Its times are those of the monotonic clock.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._repeats = TokenBucket(1, seconds)
         self._people = TokenBucket(_PERSON_BURST, seconds)
         self._chats = TokenBucket(_CHAT_BURST, seconds / 2)
         self._warnings = TokenBucket(1, seconds)
+        self._confirmations = TokenBucket(3, seconds)
+        self._hints = TokenBucket(2, 120 * seconds)
 
     def admit(self, chat: str, sender: str, request: Hashable, now: float) -> float:
         """Count a request and return 0, or return the seconds that it came too early."""
@@ -49,10 +61,15 @@ class Cooldown:
 
     def may_warn(self, chat: str, now: float) -> bool:
         """Whether to say "not so fast", which must not become a flood of its own."""
-        if self._warnings.wait(chat, now):
-            return False
-        self._warnings.spend(chat, now)
-        return True
+        return self._warnings.take(chat, now)
+
+    def may_confirm(self, chat: str, sender: str, now: float) -> bool:
+        """Whether to confirm a request for privacy. No other command uses up this limit."""
+        return self._confirmations.take((chat, sender), now)
+
+    def may_hint(self, sender: str, now: float) -> bool:
+        """Whether to say "I did not get that". It is rare, since an auto-responder would answer it for ever."""
+        return self._hints.take(sender, now)
 
 
 class Backoff:

@@ -23,6 +23,11 @@ class BotOptions:
     prefix: str = "chat"
     """Of the Kafka topics."""
 
+    @property
+    def retention(self) -> float:
+        """In seconds."""
+        return self.retention_days * DAY
+
     def __post_init__(self) -> None:
         if not self.retention_days > 0:
             raise InputError(f"retention is {self.retention_days} days; expected more than 0")

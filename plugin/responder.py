@@ -1,201 +1,226 @@
-"""Answers commands and sends the daily digests. Nothing else ever speaks."""
+"""Answers commands."""
 
-import asyncio
 import logging
 import math
-import traceback
-from collections.abc import Callable
+import time
+from collections.abc import Hashable
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from unsnarl.errors import InputError
-from unsnarl.plugin.adapters.base import Adapter, Address
-from unsnarl.plugin.adapters.errors import PlatformError, RefusedError
-from unsnarl.plugin.commands import ME, OFF, Command, parse_time
-from unsnarl.plugin.executor import QueryExecutor
+from unsnarl.plugin.access import Access, AccessControl, Request
+from unsnarl.plugin.adapters.base import Line
+from unsnarl.plugin.adapters.errors import PlatformError
+from unsnarl.plugin.admin import change_setting, edits_tags
+from unsnarl.plugin.commands import ALL, CORRECTIONS, SETTINGS
+from unsnarl.plugin.context import BotContext, wait_until
+from unsnarl.plugin.corrections import CorrectionPlanner
+from unsnarl.plugin.delivery import Delivery, Draft
+from unsnarl.plugin.failures import log_failure
 from unsnarl.plugin.layout import Response
 from unsnarl.plugin.limits import Cooldown
-from unsnarl.plugin.options import BotOptions
+from unsnarl.plugin.page import Page
 from unsnarl.plugin.phrases import Phrasebook
-from unsnarl.plugin.sender import RateLimitedSender
+from unsnarl.plugin.review import review_latest
 from unsnarl.plugin.store.database import Database
 from unsnarl.plugin.store.outbox import Outbox
-from unsnarl.plugin.store.reader import ChatReader, MessageRange
-from unsnarl.plugin.store.schedule import DigestSchedule, ScheduledDigest
-from unsnarl.schema import Message
-from unsnarl.threads.wording import language_of, say
+from unsnarl.plugin.store.reader import ChatReader
+from unsnarl.plugin.views import Views
+from unsnarl.threads import Narrator
 
 log = logging.getLogger(__name__)
 
 CATCH_UP = 5.0
 """Seconds that a command waits for the engine before it is answered without the latest messages."""
-DIGEST_CATCH_UP = 900.0
-_LANGUAGE_SAMPLE = 50
-
-
-class Request(NamedTuple):
-    """A command, and the message that carried it."""
-
-    command: Command
-    message: Message
-    chat: int | None
-    """None in a private chat."""
-    removed: int = 0
-    """How many messages it has already deleted."""
+_MAX_PENDING = 5
 
 
 class Responder:
-    """Decides what is said, and to whom."""
+    """Decides whether a request is answered, and with what."""
 
-    def __init__(
-        self,
-        database: Database,
-        schedule: DigestSchedule,
-        adapter: Adapter,
-        executors: tuple[QueryExecutor, QueryExecutor],
-        options: BotOptions,
-        clock: Callable[[], float],
-    ) -> None:
-        """The second executor writes the summaries, which may wait for an LLM."""
-        self.prefix = adapter.prefix
-        self._db = database
-        self._outbox = Outbox(database)
-        self._schedule = schedule
-        self._adapter = adapter
-        self._executor, self._summary_executor = executors
-        self._options = options
-        self._clock = clock
-        self._sender = RateLimitedSender(adapter)
-        self._cooldown = Cooldown(options.cooldown)
+    def __init__(self, context: BotContext) -> None:
+        self._context = context
+        self._control = AccessControl(context.database, context.adapter, context.serves)
+        self._cooldown = Cooldown(context.options.cooldown)
+        self._pending: dict[str, list[Hashable]] = {}
+        """By speaker, the requests whose answers are still under way."""
 
     async def respond(self, request: Request) -> None:
-        command, message, chat, _ = request
-        here = Address(chat=message.group, thread_root=message.thread_root)
-        to = Address(chat=message.group, person=message.sender) if command.private and chat else here
-        phrases = self._phrases(chat, command.chinese)
-        say = partial(self._sender.say, key=message.id)
+        """Raises only what must stop the bot."""
+        delivery = Delivery(self._context, request)
         try:
-            asked = hash((command, message.reply_to, message.thread_root))
-            if wait := self._cooldown.admit(message.group, message.sender, asked, self._clock()):
-                if self._cooldown.may_warn(message.group, self._clock()):
-                    await say(here, phrases.answer("too fast", seconds=math.ceil(wait)))
-                return
-            try:
-                await say(to, await self._answer(request, phrases))
-            except RefusedError:
-                if to == here:
-                    raise
-                await say(here, phrases.answer("no private"))
+            if request.command.is_privacy_request:
+                await self._confirm(request, delivery)
+            else:
+                await self._admit(request, delivery)
         except PlatformError as error:
-            log.warning("could not answer in %s: %s", message.group, error)
+            log.warning("could not answer in %s: %s", request.message.group, error)
         except Exception as error:
-            log_failure(command.name, error)
+            log_failure(request.command.name, error)
             with suppress(PlatformError):
-                await say(here, phrases.answer("failed"))
+                await delivery.say("failed")
 
-    async def send_digest(self, appointment: ScheduledDigest) -> None:
-        """Send what is left of a digest. While the platform or all its content is away, it stays due."""
-        chat, _, since, due, sent = appointment
-        phrases, group = self._phrases(chat), ChatReader(self._db, chat).group
-        try:
-            behind = await self._catch_up(chat, phrases, due, DIGEST_CATCH_UP)
-            await self._executor.review(chat)
-            answer = await self._summary_executor.view(
-                *(chat, phrases, self._schedule.zone(chat), due),
-                lambda views: views.summary(MessageRange(since=since, until=due), "digest"),
-            )
-            if behind and not answer:
+    async def _admit(self, request: Request, delivery: Delivery) -> None:
+        command, message, now = request.command, request.message, time.monotonic()
+        must_answer = request.incoming.interaction is not None
+        if command.guessed and not must_answer:
+            is_hint = command.name == "unknown"
+            if self._context.adapter.shares_account or (
+                is_hint and not self._cooldown.may_hint(request.speaker, now)
+            ):
                 return
-            progress = partial(self._schedule.note_progress, appointment)
-            key = f"digest {due}"
-            await self._sender.say(Address(chat=group), answer + behind, key, skip=sent, progress=progress)
-        except RefusedError as error:
-            log.warning("could not send the digest to %s: %s", group, error)
-        except PlatformError as error:
-            log.warning("the digest for %s waits: %s", group, error)
+        asked = (message.group, command, message.reply_to, message.thread_root)
+        pending = self._pending.get(request.speaker, [])
+        wait = self._context.options.cooldown if asked in pending or len(pending) >= _MAX_PENDING else 0
+        if wait := wait or self._cooldown.admit(message.group, request.speaker, asked, now):
+            if must_answer or (
+                self._cooldown.may_warn(message.group, now) and await self._may_speak(request)
+            ):
+                await delivery.say("too fast", seconds=math.ceil(wait))
             return
-        except Exception as error:
-            log_failure("the digest", error)
-        self._schedule.finish(appointment)
+        self._pending[request.speaker] = pending
+        pending.append(asked)
+        try:
+            await self._serve(request, delivery)
+        finally:
+            pending.remove(asked)
+            if not pending:
+                del self._pending[request.speaker]
 
-    async def _answer(self, request: Request, phrases: Phrasebook) -> Response:
-        command, message, chat, removed = request
-        if command.name == "help":
-            return phrases.answer("help", days=self._options.retention_days)
-        if chat is None:
-            return phrases.answer("ask in the group")
-        match command.name:
-            case "forget" if command.argument.lower() not in ME:
-                return phrases.answer("forget whom")
-            case "forget" | "optout":
-                return await self._confirm_removal(chat, phrases, command, removed)
-            case "optin":
-                return phrases.answer("opted in")
-            case "digest":
-                return await self._arrange_digest(chat, phrases, command.argument, message)
-        now = self._clock()
-        behind = await self._catch_up(chat, phrases, now, CATCH_UP)
+    async def _may_speak(self, request: Request) -> bool:
+        """An outsider must not make the bot speak in a group."""
+        return (
+            request.chat is None
+            or await self._control.in_group(request, self._context.clock.now()) is not None
+        )
+
+    async def _serve(self, request: Request, delivery: Delivery) -> None:
+        now, needs_chat = self._context.clock.now(), request.command.name not in ("help", "unknown", "forget")
+        access, heading = None, Response()
+        try:
+            if request.chat is not None:
+                access = await self._control.in_group(request, now)
+            elif needs_chat:
+                request, access, heading = await self._pick_chat(request, delivery, now)
+        except PlatformError as error:
+            log.warning("could not check a member of %s: %s", request.message.group, error)
+            return await delivery.say("cannot check")
+        if access is None and request.chat is not None:
+            return await delivery.say("members only") if request.incoming.interaction else None
+
+        async def make() -> Draft:
+            if not needs_chat:
+                return Draft(self._explain(request, delivery.phrases))
+            if access is None:
+                return Draft(heading)
+            draft = await self._answer(request, access, delivery.phrases)
+            return draft._replace(response=heading + draft.response)
+
+        return await delivery.deliver(make)
+
+    async def _pick_chat(
+        self, request: Request, delivery: Delivery, now: float
+    ) -> tuple[Request, Access | None, Response]:
+        """For a private command: it without any chat's name; its chat; and a heading, or else the whole answer."""
+        command = request.command
+        accesses = sorted(found := await self._control.in_private(request, now))
+        if not accesses:
+            return request, None, delivery.phrases.response("ask in the group")
+        names = [await self._context.adapter.chat_name(access.group) for access in accesses]
+        access, words = found[0], f" {command.argument} "
+        for number, (other, name) in enumerate(zip(accesses, names, strict=True), 1):
+            is_choice = command.name == "chats" and command.argument.lower() in (str(number), name.lower())
+            # Any other name may be meant as a subject.
+            is_named = name.startswith("#") and f" {name} " in words
+            if is_choice or is_named:
+                access, argument = other, words.replace(f" {name} ", " ").strip()
+                request = replace(request, command=replace(command, argument=argument))
+                self._control.choose(request.message.sender, access)
+        delivery.phrases = phrases = self._context.phrases(access.chat, command.chinese)
+        if command.name == "chats":
+            listed = [
+                [Line(f"{number}. {name}" + " ✓" * (other is access))]
+                for number, (other, name) in enumerate(zip(accesses, names, strict=True), 1)
+            ]
+            return request, None, phrases.response("chats") + listed
+        name = names[accesses.index(access)]
+        return request, access, phrases.response("in chat", name=name) if len(accesses) > 1 else []
+
+    def _explain(self, request: Request, phrases: Phrasebook) -> Response:
+        """The answers that need no chat."""
+        command = request.command
+        if command.name == "forget":
+            return phrases.response("forget whom")
+        if command.name == "unknown":
+            return phrases.response(
+                "did you mean" if command.argument else "not understood", name=command.argument
+            )
+        is_full = command.argument.lower() in ALL or request.chat is None or request.incoming.interaction
+        return phrases.response("full help" if is_full else "help", days=self._context.options.retention_days)
+
+    async def _answer(self, request: Request, access: Access, phrases: Phrasebook) -> Draft:
+        context, command = self._context, request.command
+        if command.name in ("optout", "optin", "chats"):
+            return Draft(phrases.response(f"about {command.name}"))
+        is_admin = partial(self._control.is_admin, request, access)
+        if command.name in SETTINGS or edits_tags(command):
+            return Draft(await change_setting(context, access.chat, command, phrases, is_admin))
+        now = context.clock.now()
+        behind = await context.catch_up(access.chat, phrases, now, CATCH_UP)
+        if command.name in CORRECTIONS:
+            return Draft(await self._correct(request, access, phrases))
         if command.name != "search":
-            await self._executor.review(chat)
-        executor = self._summary_executor if command.name == "summary" else self._executor
-        zone = self._schedule.zone(chat)
-        return (
-            await executor.view(chat, phrases, zone, now, lambda views: views.answer(command, message))
-            + behind
+            await review_latest(context.executor, access.chat)
+        executor = context.summary_executor if command.name == "summary" else context.executor
+        local_time = context.local_time(access.chat, now)
+
+        def show(database: Database, narrator: Narrator) -> Draft:
+            reader = ChatReader(database, access.chat, access.floor)
+            page = Page(reader, narrator, context.adapter, phrases, local_time, uses_llm=executor.uses_llm)
+            return Draft(Views(page, request, access).answer() + behind, page.quoted)
+
+        return await executor.run(show)
+
+    async def _correct(self, request: Request, access: Access, phrases: Phrasebook) -> Response:
+        context = self._context
+        if request.relayed is not None:
+            return phrases.response("not yours")
+        plan = await context.executor.run(
+            lambda database, narrator: CorrectionPlanner(database, narrator, request, access).plan()
         )
-
-    async def _confirm_removal(
-        self, chat: int, phrases: Phrasebook, command: Command, removed: int
-    ) -> Response:
-        await _until(lambda: not self._outbox.removing(chat), CATCH_UP)
-        await self._executor.scrub()
-        messages = say("messages", phrases.language, count=removed)
-        answer = phrases.answer("opted out" if command.name == "optout" else "forgotten", messages=messages)
-        return answer + (phrases.answer("removal queued") if self._outbox.removing(chat) else [])
-
-    async def _arrange_digest(
-        self, chat: int, phrases: Phrasebook, argument: str, message: Message
-    ) -> Response:
-        if argument and not await self._adapter.is_admin(message.group, message.sender):
-            return phrases.answer("admins only")
-        if argument.lower() in OFF:
-            self._schedule.cancel(chat)
-        elif argument:
-            try:
-                self._schedule.arrange(chat, *parse_time(argument), self._clock())
-            except InputError:
-                return phrases.answer("which time")
-        if (appointment := self._schedule.appointment(chat)) is None:
-            return phrases.answer("digest off")
-        zone = self._schedule.zone(chat) or datetime.fromtimestamp(appointment.due).astimezone().tzinfo
-        return phrases.answer(
-            "digest on", time="{:02}:{:02}".format(*divmod(appointment.minute, 60)), zone=zone
+        if plan.records and not (plan.is_own or await self._control.is_admin(request, access)):
+            return phrases.response("not yours")
+        with context.database.transaction():
+            for record in plan.records:
+                context.writer.correct(access.chat, record, context.clock.now())
+        context.backend.wake()
+        thread = (
+            ChatReader(context.database, access.chat).thread_of(plan.records[0].id) if plan.records else None
         )
+        return phrases.response(plan.phrase, number=thread and thread.number, former=plan.former)
 
-    async def _catch_up(self, chat: int, phrases: Phrasebook, until: float, seconds: float) -> Response:
-        """Wait for the messages up to a time to be annotated. Returns a warning if some are not."""
-        await _until(lambda: not self._outbox.waiting(chat, until), seconds)
-        count = self._outbox.waiting(chat, until)
-        return (
-            phrases.answer("behind", messages=say("messages", phrases.language, count=count)) if count else []
+    async def _confirm(self, request: Request, delivery: Delivery) -> None:
+        """Say that a request for privacy, which has been carried out already, is done."""
+        message = request.message
+        if not (
+            request.incoming.interaction
+            or self._cooldown.may_confirm(message.group, request.speaker, time.monotonic())
+        ):
+            return None
+        if request.relayed == "":
+            return await delivery.say("who is relayed")
+        await delivery.deliver(partial(self._confirmation, request, delivery.phrases))
+        return None
+
+    async def _confirmation(self, request: Request, phrases: Phrasebook) -> Draft:
+        if request.command.name == "optin":
+            return Draft(phrases.response("opted in"))
+        is_removing = partial(Outbox(self._context.database).removing, request.chat)
+        await wait_until(lambda: not is_removing(), CATCH_UP)
+        await self._context.executor.scrub()
+        response = phrases.response(
+            "opted out" if request.command.name == "optout" else "forgotten",
+            where=phrases.lines("here" if request.chat else "everywhere")[0].text,
+            messages=phrases.word("messages", request.removed),
         )
-
-    def _phrases(self, chat: int | None, asked_in_chinese: bool = False) -> Phrasebook:
-        latest = ChatReader(self._db, chat).latest(_LANGUAGE_SAMPLE) if chat else []
-        texts = [event.text for event in latest if not event.bot]
-        return Phrasebook(language_of(texts) if texts else "zh" if asked_in_chinese else "en", self.prefix)
-
-
-def log_failure(what: str, error: Exception) -> None:
-    """Log where an error arose, but not its text, which may quote the chat."""
-    place = "".join(traceback.format_tb(error.__traceback__))
-    log.error("%s failed with %s:\n%s", what, type(error).__name__, place)
-
-
-async def _until(condition: Callable[[], bool], seconds: float) -> None:
-    pause, deadline = 0.002, asyncio.get_running_loop().time() + seconds
-    while not condition() and asyncio.get_running_loop().time() < deadline:
-        await asyncio.sleep(pause)
-        pause = min(1.5 * pause, seconds / 20)
+        return Draft(response + (phrases.response("removal queued") if is_removing() else []))

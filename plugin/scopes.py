@@ -1,51 +1,70 @@
 """From the words after a command to the stored messages that they mean."""
 
 import re
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from unsnarl.plugin.access import Request
+from unsnarl.plugin.page import Page
 from unsnarl.plugin.store.reader import ChatReader, MessageRange
-from unsnarl.schema import Event
+from unsnarl.schema import Message
 from unsnarl.threads import Scope, parse_scope
+from unsnarl.threads.scope import senders_named
 
 _PERSON_COUNT = 200
 """How many of a person's messages are meant when no count or period is given."""
+_ME = "\0me"
+_WORD = re.compile(r"[^\s@＠]+")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Chosen(Scope):
-    """A scope that the store has already applied."""
+class StoredScope(NamedTuple):
+    """A range of stored messages, and perhaps a subject to look for in it."""
 
-    ids: Container[str | None]
+    within: MessageRange
+    subject: str | None = None
+    person: str | None = None
+    """The id of the person whom it is about."""
 
-    def select(self, events: Sequence[Event]) -> list[Event]:
-        return [event for event in events if event.id in self.ids]
 
+def resolve(page: Page, request: Request) -> StoredScope | None:
+    """What words such as "100", "last hour @ann" or "今天 聚餐" stand for; None if they set no condition.
 
-def resolve(words: str, mentions: Sequence[str], history: ChatReader, now: datetime) -> MessageRange:
-    """The stretch that words such as "100", "today" or "3h @ann" stand for. Raises `InputError`."""
-    members = history.members() if mentions else {}
+    Raises `InputError`.
+    """
+    reader, words = page.reader, request.command.argument
+    if not words:
+        return None
     # A name picked from the client's list tells two people of one name apart, and may come without an @.
-    for sender in mentions:
-        if name := members.get(sender):
+    for sender in request.message.mentions:
+        if name := reader.display_name(sender):
             typed = re.compile(rf"@?{re.escape(name)}(?![\w:])")
             words = f" @{sender.removeprefix('@')} ".join(typed.split(words, maxsplit=1))
-    scope = parse_scope(words, now)
-    stretch = MessageRange(senders=_senders(scope.person, history) if scope.person else ())
+    members = reader.members(words)
+    typed_words = _WORD.findall(words)
+    relayed = [word for word in typed_words if reader.is_relayed(word)]
+    handles = [word for word in typed_words if reader.member(word)]
+    ids = [sender.removeprefix("@") for sender in members if not sender.isdigit() or f"@{sender}" in words]
+    scope = parse_scope(words, page.now, [*ids, *members.values(), *handles, *relayed], _ME)
+    if scope == Scope():
+        return None
+    within, person = MessageRange(), None
+    if scope.person == _ME:
+        within = MessageRange(senders=(request.message.sender,), relayed=request.relayed)
+        person = request.speaker
+    elif scope.person and (senders := _senders(scope.person, members, reader)):
+        within, person = MessageRange(senders=tuple(senders)), senders[0]
+    elif scope.person:
+        within = MessageRange(relayed=scope.person)
     if scope.since:
-        stretch = stretch._replace(since=scope.since.timestamp())
+        within = within._replace(since=scope.since.timestamp())
     if scope.until:
-        stretch = stretch._replace(until=scope.until.timestamp())
-    count = scope.count or (None if scope.since else _PERSON_COUNT)
-    return history.last(stretch, count) if count else stretch
+        within = within._replace(until=scope.until.timestamp())
+    count = scope.count or (_PERSON_COUNT if scope.person and not (scope.since or scope.subject) else None)
+    return StoredScope(reader.last(within, count) if count else within, scope.subject, person)
 
 
-def _senders(person: str, history: ChatReader) -> tuple[str, ...]:
-    if sender := history.member(person):
-        return (sender,)
-    members = [
-        Event(event_id="", group="", sender=key, sender_name=name) for key, name in history.members().items()
-    ]
-    # No sender has an empty id, so a stranger's stretch is empty.
-    return tuple(member.sender or "" for member in Scope(person=person).select(members)) or ("",)
+def _senders(person: str, members: dict[str, str], reader: ChatReader) -> Sequence[str]:
+    if sender := reader.member(person):
+        return [sender]
+    people = [Message(group="", sender=sender, sender_name=name) for sender, name in members.items()]
+    return sorted(filter(None, senders_named(person, people)))

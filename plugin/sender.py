@@ -5,8 +5,10 @@ import hashlib
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
+from unsnarl.errors import UnsnarlError
 from unsnarl.plugin.adapters.base import Adapter, Address, Line
 from unsnarl.plugin.adapters.errors import TryAgainError, UnconfirmedError
 from unsnarl.plugin.layout import Response, split
@@ -20,36 +22,66 @@ PATIENCE = 300
 Progress = Callable[[int], None]
 
 
+class WithdrawnError(UnsnarlError):
+    """What an answer quotes was removed or edited while the answer waited."""
+
+    def __init__(self, sent: int) -> None:
+        super().__init__("an answer was withdrawn")
+        self.sent = sent
+        """How many of its messages are out."""
+
+
 class RateLimitedSender:
-    """The one way out to a platform."""
+    """The one way out to a platform. Where chats share a limit, their messages take turns."""
 
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
         self._bucket = TokenBucket(adapter.limits.burst, adapter.limits.interval)
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._recipients: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._lanes: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
 
     async def say(
-        self, to: Address, answer: Response, key: str, *, skip: int = 0, progress: Progress = lambda _: None
+        self,
+        to: Address,
+        response: Response,
+        key: str,
+        *,
+        is_current: Callable[[], bool] = lambda: True,
+        skip: int = 0,
+        progress: Progress = lambda _: None,
     ) -> None:
         """Send an answer but for its first `skip` messages, or raise a `PlatformError`.
 
-        `progress` is told how many of them must never be sent again, should the process die now.
+        `is_current` is asked just before each message, and its no raises `WithdrawnError`.
+        `progress` is told how many messages must never be sent again, should the process die now.
         """
-        recipient = to.person or to.chat
-        async with self._turns.setdefault(recipient, asyncio.Lock()):
-            for index, lines in list(enumerate(split(answer, self._adapter)))[skip:]:
-                token = hashlib.blake2s(f"{to} {key} {index}".encode(), digest_size=12).hexdigest()
-                await self._send(to, lines, token, index, progress)
+        async with self._recipients.setdefault(to.person or to.chat, asyncio.Lock()):
+            for index, lines in list(enumerate(split(response, self._adapter)))[skip:]:
+                identity = f"{to.chat} {to.person} {key} {index}"
+                token = hashlib.blake2s(identity.encode(), digest_size=12).hexdigest()
+                address = replace(to, reply_to=None) if index else to
+                await self._send(address, lines, token, index, progress, is_current)
 
-    async def _send(self, to: Address, lines: list[Line], key: str, index: int, progress: Progress) -> None:
+    async def _send(
+        self,
+        to: Address,
+        lines: list[Line],
+        key: str,
+        index: int,
+        progress: Progress,
+        is_current: Callable[[], bool],
+    ) -> None:
         limits = self._adapter.limits
         lane = (to.person or to.chat) if limits.per_chat else None
         deadline = time.monotonic() + PATIENCE
         backoff = Backoff(longest=10)
         while True:
-            while wait := self._bucket.wait(lane, time.monotonic()):
-                await asyncio.sleep(wait)
-            self._bucket.spend(lane, time.monotonic())
+            async with self._lanes.setdefault(lane, asyncio.Lock()):
+                while (current := is_current()) and (wait := self._bucket.wait(lane, time.monotonic())):
+                    await asyncio.sleep(wait)
+                if not current:
+                    raise WithdrawnError(index)
+                self._bucket.spend(lane, time.monotonic())
             if not limits.idempotent:
                 progress(index + 1)
             try:

@@ -1,82 +1,117 @@
-"""Puts the bot together, and keeps its parts running: the platform, the engine, the digests, the sweeping."""
+"""Puts the bot together, and keeps its parts running."""
 
 import asyncio
 import logging
 import re
+import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, closing
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from unsnarl.errors import needs_extra
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.plugin.adapters.base import Adapter
 from unsnarl.plugin.adapters.errors import TryAgainError
+from unsnarl.plugin.auto_threads import ThreadOpener
 from unsnarl.plugin.backends import Backend
 from unsnarl.plugin.bot import Bot
+from unsnarl.plugin.clock import WatchedClock
+from unsnarl.plugin.context import BotContext
+from unsnarl.plugin.digests import send_digest
 from unsnarl.plugin.executor import QueryExecutor
+from unsnarl.plugin.failures import log_failure
 from unsnarl.plugin.limits import Backoff
-from unsnarl.plugin.options import DAY, BotOptions
-from unsnarl.plugin.responder import Responder, log_failure
-from unsnarl.plugin.store.database import Database, open_store
+from unsnarl.plugin.options import BotOptions
+from unsnarl.plugin.review import review_all, review_outdated
+from unsnarl.plugin.sender import RateLimitedSender
+from unsnarl.plugin.store.database import Database, damaged, is_damage, open_store
 from unsnarl.plugin.store.outbox import Outbox
 from unsnarl.plugin.store.schedule import DigestSchedule
 from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.settings import Settings
-from unsnarl.threads import Llm, Narrator
+from unsnarl.threads import Llm, Narrator, parse_scope
 
 log = logging.getLogger(__name__)
 
 TICK = 1.0
-_REVIEW_EVERY = 15.0
-_EXPIRE_EVERY = 600.0
+"""Seconds. The intervals below are in ticks."""
+_REVIEW_EVERY = 15
+_OPEN_THREADS_EVERY = 4
+_SETTLE = 10
+_EXPIRE_EVERY = 600
+_LATEST_TIME = "SELECT max((SELECT max(time) FROM messages WHERE chat = chats.chat)) FROM chats"
 
-Clock = Callable[[], float]
 
-
-async def serve(adapter: Adapter, options: BotOptions, settings: Settings, clock: Clock = time.time) -> None:
+async def serve(
+    adapter: Adapter, options: BotOptions, settings: Settings, clock: Callable[[], float] = time.time
+) -> None:
     """Run the bot until cancelled, or until a part fails for good."""
     path = options.store or Path(re.sub(r"[^\w.]+", "-", f"unsnarl-{adapter.name}") + ".sqlite")
-    async with AsyncExitStack() as stack:
-        connect = stack.enter_context(open_store(path, adapter.name))
-        database = connect()
-        writer, schedule = MessageWriter(database), DigestSchedule(database, settings.tz)
-        Outbox(database).requeue()
-        backend = _backend(database, writer, adapter, options, settings)
+    try:
+        async with AsyncExitStack() as stack:
+            connect = stack.enter_context(open_store(path, adapter.name))
+            database = connect()
+            Outbox(database).requeue()
 
-        def executor(llm: Llm | None) -> QueryExecutor:
-            # A library's caches serve one thread.
-            narrator = Narrator(ModelRegistry(settings), llm)
-            return stack.enter_context(closing(QueryExecutor(connect(), narrator, adapter)))
+            def executor(llm: Llm | None) -> QueryExecutor:
+                # A registry's caches serve one thread.
+                narrator = Narrator(ModelRegistry(settings), llm)
+                return stack.enter_context(
+                    closing(QueryExecutor(connect(), narrator, uses_llm=llm is not None))
+                )
 
-        main_executor, llm = executor(None), Llm.from_environment()
-        executors = (main_executor, executor(llm) if llm else main_executor)
-        responder = Responder(database, schedule, adapter, executors, options, clock)
-        bot = Bot(database, writer, backend, responder, options, clock)
-        stack.push_async_callback(bot.close)
-        log.info("keeping %g days of history in %s", options.retention_days, path.resolve())
-        tasks = [
-            asyncio.create_task(part)
-            for part in (
-                _listen(adapter, bot),
-                backend.run(),
-                _send_digests(schedule, responder, clock),
-                _expire(writer, backend, options.retention_days * DAY, clock),
-                _scrub(database, main_executor),
-                _review(main_executor),
+            main_executor, llm = executor(None), Llm.from_environment()
+            trusted = database.recall("clock") or database.value(_LATEST_TIME)
+            context = BotContext(
+                adapter=adapter,
+                options=options,
+                clock=WatchedClock(clock, trusted and float(trusted)),
+                path=path,
+                database=database,
+                writer=MessageWriter(database),
+                schedule=DigestSchedule(database, settings.tz),
+                backend=_backend(database, adapter, options, settings),
+                sender=RateLimitedSender(adapter),
+                executor=main_executor,
+                summary_executor=executor(llm) if llm else main_executor,
             )
-        ]
-        try:
-            await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            log.info("keeping %g days of history in %s", options.retention_days, path.resolve())
+            await _run(context)
+    except (sqlite3.DatabaseError, ExceptionGroup) as error:
+        if any(map(is_damage, getattr(error, "exceptions", [error]))):
+            raise damaged(path) from None
+        raise
 
 
-def _backend(
-    database: Database, writer: MessageWriter, adapter: Adapter, options: BotOptions, settings: Settings
-) -> Backend:
+async def _run(context: BotContext) -> None:
+    bot = Bot(context)
+    parts = [
+        _listen(context.adapter, bot),
+        context.backend.run(),
+        _watch_clock(context),
+        _send_digests(context),
+        _expire(context),
+        _scrub(context),
+        _warm_up(context),
+        _repeat("reviewing threads", partial(review_all, context.executor), _REVIEW_EVERY),
+        _repeat("reviewing old threads", partial(_review_outdated, context), _REVIEW_EVERY),
+    ]
+    if context.adapter.opens_threads:
+        parts.append(_repeat("opening threads", ThreadOpener(context).open_due, _OPEN_THREADS_EVERY))
+    tasks = [bot.failure, *map(asyncio.create_task, parts)]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await bot.close()
+
+
+def _backend(database: Database, adapter: Adapter, options: BotOptions, settings: Settings) -> Backend:
     if options.broker is None:
         from unsnarl.engine import Engine
         from unsnarl.plugin.backends.local import LocalBackend
@@ -86,7 +121,7 @@ def _backend(
         from unsnarl.plugin.backends.kafka import KafkaBackend
         from unsnarl.streams.client import Connection
     connection = Connection.from_environment(options.broker, options.prefix)
-    return KafkaBackend(database, writer, connection, adapter.name)
+    return KafkaBackend(database, MessageWriter(database), connection, adapter.name)
 
 
 async def _listen(adapter: Adapter, bot: Bot) -> None:
@@ -99,42 +134,63 @@ async def _listen(adapter: Adapter, bot: Bot) -> None:
             await backoff.pause(error.after)
 
 
-async def _send_digests(schedule: DigestSchedule, responder: Responder, clock: Clock) -> None:
+async def _watch_clock(context: BotContext) -> None:
+    while True:
+        await asyncio.sleep(TICK)
+        if latest := context.clock.tick():
+            context.writer.pull_back(latest)
+
+
+async def _send_digests(context: BotContext) -> None:
     sending: dict[int, asyncio.Task[None]] = {}
-    # A digest that fell due while the bot was down should hold what the platform is about to replay.
-    await asyncio.sleep(10 * TICK)
     async with asyncio.TaskGroup() as group:
         while True:
             await asyncio.sleep(TICK)
-            sending = {chat: task for chat, task in sending.items() if not task.done()}
-            for appointment in schedule.due(clock(), busy=sending):
-                sending[appointment.chat] = group.create_task(responder.send_digest(appointment))
+            # After a start, a digest should hold what the platform is about to replay; after a jump of the
+            # clock, it may not be due at all.
+            if context.clock.has_been_steady(_SETTLE):
+                sending = {chat: task for chat, task in sending.items() if not task.done()}
+                for digest in context.schedule.due(context.clock.now(), busy=sending):
+                    sending[digest.chat] = group.create_task(send_digest(context, digest))
 
 
-async def _expire(writer: MessageWriter, backend: Backend, retention: float, clock: Clock) -> None:
+async def _expire(context: BotContext) -> None:
+    clock, retention = context.clock, context.options.retention
     while True:
-        now = clock()
-        while writer.expire(now - retention):
-            backend.wake()
+        now = clock.trusted
+        context.database.remember("clock", str(now))
+        while context.writer.expire(now - retention):
+            context.backend.wake()
             await asyncio.sleep(0.01)
-        while clock() < now + min(_EXPIRE_EVERY, retention / 10):
+        while abs(clock.trusted - now) < min(_EXPIRE_EVERY, retention / 10):
             await asyncio.sleep(TICK)
 
 
-async def _scrub(database: Database, executor: QueryExecutor) -> None:
+async def _scrub(context: BotContext) -> None:
+    database = context.database
     while True:
         await asyncio.sleep(TICK)
         if database.needs_scrub:
             database.needs_scrub = False
-            if not await executor.scrub():
+            if not await context.executor.scrub():
                 database.needs_scrub = True
 
 
-async def _review(executor: QueryExecutor) -> None:
-    """Work ahead of the commands."""
+async def _warm_up(context: BotContext) -> None:
+    """Load the date library before a command needs it."""
+    await asyncio.sleep(_SETTLE * TICK)
+    await context.summary_executor.run(lambda *_: parse_scope("monday", datetime.now(UTC)))
+
+
+async def _review_outdated(context: BotContext) -> None:
+    while await review_outdated(context.executor):
+        await asyncio.sleep(TICK / 20)
+
+
+async def _repeat(what: str, job: Callable[[], Awaitable[None]], ticks: int) -> None:
     while True:
         try:
-            await executor.review()
+            await job()
         except Exception as error:
-            log_failure("reviewing threads", error)
-        await asyncio.sleep(_REVIEW_EVERY)
+            log_failure(what, error)
+        await asyncio.sleep(ticks * TICK)

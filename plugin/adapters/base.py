@@ -184,6 +184,8 @@ class Adapter(ABC):
     """Whether `Address.ephemeral` is honoured."""
     opens_threads: bool = False
     """Whether `open_thread` works."""
+    shares_account: bool = False
+    """Whether other programs answer on the bot's account. If so, it leaves what is no command of its own to them."""
 
     @abstractmethod
     async def listen(self, inbox: Inbox) -> None:

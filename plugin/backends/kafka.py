@@ -1,4 +1,4 @@
-"""The engine in a worker: messages go to `chat.messages`, and answers come from `chat.annotated`."""
+"""The engine in a worker: messages go to `chat.messages`, and events come from `chat.annotated`."""
 
 import asyncio
 import logging
@@ -50,7 +50,7 @@ class KafkaBackend(Backend):
                 await backoff.pause()
 
     async def _publish(self) -> None:
-        # A new subscriber starts at the topic's end, and would miss the answers to anything sent earlier.
+        # A new subscriber starts at the topic's end, and would miss the events of anything sent earlier.
         await self._subscribed.wait()
         async with Publisher(self._connection, timeout=15) as publisher:
             while True:
@@ -74,8 +74,10 @@ class KafkaBackend(Backend):
                 yield replace(event, group=event.group.removeprefix(self._namespace))
 
     def _apply(self, event: Event) -> None:
-        """Take an answer, or a removal that any producer asked for."""
+        """Take an annotation, or a removal or a correction from any producer."""
         if event.kind == "message":
             self._outbox.annotate([event])
-        elif (chat := self._db.chat(event.group)) is not None:
+        elif (
+            event.kind in ("delete", "forget", "correct") and (chat := self._db.chat(event.group)) is not None
+        ):
             self._writer.follow(chat, event)

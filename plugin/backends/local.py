@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-from unsnarl.errors import UnsnarlError
+from unsnarl.errors import StateError, UnsnarlError
+from unsnarl.isolation import isolate_failures
 from unsnarl.plugin.backends import Backend
-from unsnarl.plugin.store.outbox import Outbox, alone
+from unsnarl.plugin.store.outbox import Outbox, OutboxBatch, alone
 from unsnarl.plugin.store.rows import as_message
 from unsnarl.schema import Event, Message
 
@@ -15,6 +17,10 @@ if TYPE_CHECKING:
     from unsnarl.engine import Engine
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T", Message, Event)
+_Stored = Mapping[str, tuple[bytes | None, list[Event]]]
+"""By group: its stored window, and the messages that were annotated after that."""
 
 _SAVE_EVERY = 100
 """A window is large, so it is stored only after this many messages, and those since are replayed."""
@@ -33,63 +39,87 @@ class LocalBackend(Backend):
 
     async def run(self) -> None:
         while True:
-            batch = await self._next_batch()
-            try:
-                events, windows = await self._feed(batch.messages)
-            except Exception:
-                events, windows = [], {}
-                for message in batch.messages:
-                    await self._feed_alone(message)
-            self._outbox.settle(batch, events, windows)
+            await self._feed(await self._next_batch())
 
-    async def _feed_alone(self, message: Message) -> None:
-        """Keep a record that makes the engine fail from holding up the others."""
-        try:
-            events, windows = await self._feed([message])
-        except UnsnarlError:
-            raise
-        except Exception as error:
-            log.error("the engine failed on a record of %s: %s", message.group, type(error).__name__)
-            # Without its window, the group starts again from what the store holds, and from nothing else.
-            self._outbox.drop_windows(message.group)
-            if message.kind == "message":
-                self._outbox.annotate([alone(message.group, message.id)])
-        else:
-            self._outbox.keep(events, windows)
-
-    async def _feed(self, messages: Sequence[Message]) -> tuple[list[Event], dict[str, bytes]]:
-        """The events, and the windows that must be stored with them."""
+    async def _feed(self, batch: OutboxBatch) -> None:
         unsaved, stored = {}, {}
-        for group in {message.group for message in messages}:
+        for group in {message.group for message in batch.messages}:
             if group in self._unsaved:
                 unsaved[group] = self._unsaved.pop(group)
             else:
                 stored[group] = self._outbox.window(group, _REPLAY_REACH)
                 unsaved[group] = _SAVE_EVERY
-        for message in messages:
+        for message in batch.messages:
             # Removed text must leave the stored window at once.
             unsaved[message.group] += 1 if message.kind == "message" else _SAVE_EVERY
         due = [group for group, count in unsaved.items() if count >= _SAVE_EVERY]
         idle = list(self._unsaved)[:-_MAX_LOADED]
         for group in idle:
             del self._unsaved[group]
-        result = await asyncio.to_thread(self._advance, messages, stored, due, idle)
+        try:
+            events, windows = await asyncio.to_thread(self._advance, batch.messages, stored, due, idle)
+        except UnsnarlError:
+            raise
+        except Exception:
+            # The engine's state is now unknown, so the groups start again from what the store holds.
+            stored = {group: self._outbox.window(group, _REPLAY_REACH) for group in unsaved}
+            events, windows = await asyncio.to_thread(self._advance_carefully, batch.messages, stored)
+            due = list(unsaved)
+        self._outbox.settle(batch, events, windows)
         self._unsaved |= unsaved | dict.fromkeys(due, 0)
-        return result
 
     def _advance(
-        self,
-        messages: Sequence[Message],
-        stored: Mapping[str, tuple[bytes | None, list[Event]]],
-        due: Sequence[str],
-        idle: Sequence[str],
+        self, messages: Sequence[Message], stored: _Stored, due: Sequence[str], idle: Sequence[str]
     ) -> tuple[list[Event], dict[str, bytes]]:
+        """The events, and the windows that must be stored with them."""
+        for group in idle:
+            self._engine.drop(group)
+        for group, (state, tail) in stored.items():
+            self._restore(group, state)
+            self._engine.replay([as_message(event) for event in tail], tail)
+        events = self._engine.feed_many(messages)
+        return events, {group: self._engine.dump(group) for group in due}
+
+    def _advance_carefully(
+        self, messages: Sequence[Message], stored: _Stored
+    ) -> tuple[list[Event], dict[str, bytes]]:
+        """As `_advance`, but a record that makes the engine fail does not hold up the others."""
         engine = self._engine
-        for group in (*idle, *stored):
-            engine.drop(group)
-        for state, tail in stored.values():
+
+        def attempt(work: Callable[[Sequence[T]], list[Event]], items: Sequence[T]) -> list[Event]:
+            before = {item.group: engine.dump(item.group) for item in items}
+            try:
+                return work(items)
+            except Exception:
+                for group, state in before.items():
+                    self._restore(group, state)
+                raise
+
+        def replay(events: Sequence[Event]) -> list[Event]:
+            engine.replay([as_message(event) for event in events], events)
+            return []
+
+        def feed(records: Sequence[Message]) -> list[Event]:
+            return engine.feed_many(records)
+
+        def set_aside(record: Message | Event, error: Exception) -> list[Event]:
+            log.error("the engine failed on a record of %s: %s", record.group, type(error).__name__)
+            if record.kind == "message":
+                return [alone(record.group, record.id or "")]
+            # The window may hold text that this record was to remove.
+            engine.drop(record.group)
+            return []
+
+        for group, (state, tail) in stored.items():
+            self._restore(group, state)
+            isolate_failures(tail, partial(attempt, replay), set_aside)
+        events = isolate_failures(messages, partial(attempt, feed), set_aside)
+        return events, {group: engine.dump(group) for group in stored}
+
+    def _restore(self, group: str, state: bytes | None) -> None:
+        self._engine.drop(group)
+        try:
             if state:
-                engine.restore(state)
-            engine.replay([as_message(event) for event in tail], tail)
-        events = engine.feed_many(messages)
-        return events, {group: engine.dump(group) for group in due if group in engine.groups}
+                self._engine.restore(state)
+        except StateError as error:
+            log.warning("the window of %s starts afresh: %s", group, error)

@@ -1,5 +1,6 @@
-"""Opens the file, checks whose it is and which version, and hands out connections."""
+"""Opens the file, checks it, brings it to the current version, and hands out connections."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from unsnarl.errors import InputError, StateError
 
-SCHEMA_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"snrl")
+SCHEMA_VERSION = 2
+APPLICATION_ID = int.from_bytes(b"snrl")
 
 
 class Database(sqlite3.Connection):
@@ -43,10 +44,21 @@ class Database(sqlite3.Connection):
         rows = self.execute(query, parameters).fetchall()
         return rows[0][0] if rows else None
 
+    def column(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[Any]:
+        """The first column of every row."""
+        return [row[0] for row in self.execute(query, parameters)]
+
     def chat(self, name: str) -> int | None:
         """The key of a chat that has been heard from."""
         key: int | None = self.value("SELECT chat FROM chats WHERE name = ?", (name,))
         return key
+
+    def names(self, chat: int) -> tuple[str, str]:
+        """The platform's ids of a chat and of its community."""
+        name, community = self.execute(
+            "SELECT name, community FROM chats WHERE chat = ?", (chat,)
+        ).fetchall()[0]
+        return name, community
 
     def recall(self, key: str) -> str | None:
         note: str | None = self.value("SELECT value FROM notes WHERE key = ?", (key,))
@@ -63,6 +75,8 @@ class Database(sqlite3.Connection):
 @contextmanager
 def open_store(path: Path, platform: str) -> Iterator[Callable[[], Database]]:
     """Hold the file, creating it if need be. Yields a function that makes a connection to it."""
+    # SQLite follows symbolic links, so the lock must too.
+    path = Path(os.path.realpath(path))
     lock = FileLock(f"{path}.lock")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,9 +93,14 @@ def open_store(path: Path, platform: str) -> Iterator[Callable[[], Database]]:
         return connections[-1]
 
     try:
+        # Each name would get a lock and a write-ahead log of its own.
+        if path.stat().st_nlink > 1:
+            raise InputError(f"{path} has a second name (a hard link); remove that, or use a copy")
         try:
             _prepare(connect(), path, platform)
         except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_CORRUPT:
+                raise damaged(path) from None
             raise StateError(f"{path} cannot be opened as a store: {error}") from None
         yield connect
     finally:
@@ -90,18 +109,53 @@ def open_store(path: Path, platform: str) -> Iterator[Callable[[], Database]]:
         lock.release()
 
 
-def _prepare(database: Database, path: Path, platform: str) -> None:
-    if not database.value("SELECT count(*) FROM sqlite_master"):
-        database.executescript(
-            f"""PRAGMA page_size = 4096; PRAGMA journal_mode = WAL; BEGIN;
-            {(files(__package__) / "schema.sql").read_text()}
-            PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; COMMIT"""
-        )
-    if database.value("PRAGMA application_id") != _APPLICATION_ID:
+def is_damage(error: BaseException) -> bool:
+    """Whether an error says that the file is damaged, so that going on would lose messages."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def damaged(path: Path) -> StateError:
+    """The error for a damaged store."""
+    return StateError(f"{path} is damaged; put a backup in its place, or move it away to start an empty one")
+
+
+def checked_version(database: sqlite3.Connection, path: Path) -> int:
+    """The version of a store that this release can read."""
+    if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise StateError(f"{path} is another program's database; name a new file with --store")
-    if (version := database.value("PRAGMA user_version")) > SCHEMA_VERSION:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > SCHEMA_VERSION:
         raise StateError(f"{path} has version {version}, and this release reads {SCHEMA_VERSION}; upgrade it")
-    if (owner := database.recall("platform") or platform) != platform:
-        raise InputError(f"{path} holds the chats of {owner}; give {platform} its own --store")
+    return version
+
+
+def _prepare(database: Database, path: Path, platform: str) -> None:
+    if database.value("SELECT count(*) FROM sqlite_master"):
+        version = checked_version(database, path)
+        if database.value("PRAGMA quick_check(1)") != "ok":
+            raise damaged(path)
+        if (owner := database.recall("platform") or platform) != platform:
+            raise InputError(f"{path} holds the chats of {owner}; give {platform} its own --store")
+    else:
+        version = 0
+        database.executescript("PRAGMA page_size = 4096; PRAGMA journal_mode = WAL")
+    _make_private(path)
+    if version < SCHEMA_VERSION:
+        steps = (files(__package__) / f"schema-{n + 1}.sql" for n in range(version, SCHEMA_VERSION))
+        database.executescript(
+            f"""BEGIN; {"".join(step.read_text() for step in steps)}
+            PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION}; COMMIT"""
+        )
     database.remember("platform", platform)
     database.scrub()
+
+
+def _make_private(path: Path) -> None:
+    for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+        try:
+            if file.exists() and file.stat().st_mode & 0o077:
+                file.chmod(0o600)
+        except OSError as error:
+            raise InputError(
+                f"{file} is open to other users and cannot be closed: {error.strerror}"
+            ) from None

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import msgspec
 
-from unsnarl.plugin.store import rows
+from unsnarl.bridges import parse_relayed
+from unsnarl.plugin.store import rows, texts
 from unsnarl.plugin.store.database import Database
+from unsnarl.plugin.store.messages import SqlMessageStore
 from unsnarl.schema import Event, Message
 
 _WAITING = "messages INDEXED BY messages_by_thread WHERE text IS NOT NULL AND number IS NULL"
-_ANSWER = attrgetter("parent", "confidence", "topic", "topic_shift", "topic_score", "act")
+_FIRST_LINES = 20
+_ANNOTATION = attrgetter("parent", "confidence", "topic", "topic_shift", "topic_score", "act", "relayed")
 
 
 class OutboxBatch(NamedTuple):
@@ -23,7 +26,7 @@ class OutboxBatch(NamedTuple):
 
 
 class Outbox:
-    """Takes no text from events, so no redelivery can bring a deleted message back."""
+    """It takes no text from annotations, so no redelivery can bring a deleted message back."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -40,16 +43,9 @@ class Outbox:
     def settle(
         self, batch: OutboxBatch, events: Iterable[Event] = (), windows: Mapping[str, bytes] = {}
     ) -> None:
-        """Take a batch out of the outbox, together with whatever it led to."""
+        """Take a batch out of the outbox, and store its annotations and the windows as they stand after it."""
         with self._db.transaction():
             self._db.execute("DELETE FROM outbox WHERE position <= ?", (batch.end,))
-            self.keep(events, windows)
-        # The windows that these replace hold the text that was edited or removed.
-        self._db.needs_scrub |= any(message.kind != "message" for message in batch.messages)
-
-    def keep(self, events: Iterable[Event], windows: Mapping[str, bytes]) -> None:
-        """Store answers, and the windows as they stand after them."""
-        with self._db.transaction():
             self.annotate(events)
             self._db.executemany(
                 f"""INSERT OR REPLACE INTO windows (chat, state, seq) SELECT chat, ?, coalesce(
@@ -57,16 +53,18 @@ class Outbox:
                     (SELECT max(seq) FROM messages), 0) FROM chats WHERE name = ?""",
                 [(state, group) for group, state in windows.items()],
             )
+        # The windows that these replace hold the text that was edited or removed.
+        self._db.needs_scrub |= any(message.kind != "message" for message in batch.messages)
 
     def annotate(self, events: Iterable[Event]) -> None:
-        """File the messages that these events answer under their threads."""
+        """File the messages of these events under their threads."""
         with self._db.transaction():
             for event in events:
                 if event.kind == "message" and (chat := self._db.chat(event.group)):
                     self._annotate(chat, event)
 
     def requeue(self) -> None:
-        """Put the messages that left but were never answered at the head of the outbox again."""
+        """Put the messages that left but were never annotated at the head of the outbox again."""
         self._db.execute(
             f"""INSERT INTO outbox (position, chat, kind, id, time)
             SELECT seq - (1 << 62), chat, 'message', id, time FROM {_WAITING}
@@ -79,13 +77,13 @@ class Outbox:
         query = f"SELECT count(*) FROM {_WAITING} AND chat = ? AND time <= ?"
         return int(self._db.value(query, (chat, until)))
 
-    def removing(self, chat: int) -> bool:
-        """Whether a deletion has yet to reach the engine or the stream."""
-        query = "SELECT 1 FROM outbox WHERE chat = ? AND kind IN ('delete', 'forget') LIMIT 1"
+    def removing(self, chat: int | None) -> bool:
+        """Whether a deletion in a chat (None: in any) has yet to reach the engine or the stream."""
+        query = "SELECT 1 FROM outbox WHERE chat = coalesce(?, chat) AND kind IN ('delete', 'forget') LIMIT 1"
         return bool(self._db.value(query, (chat,)))
 
     def window(self, group: str, reach: int) -> tuple[bytes | None, list[Event]]:
-        """A chat's stored window, and the latest messages that were answered after it, `reach` at most."""
+        """A chat's stored window, and the latest messages that were annotated after it, `reach` at most."""
         chat = self._db.chat(group)
         stored = self._db.execute("SELECT state, seq FROM windows WHERE chat = ?", (chat,)).fetchall()
         state, seq = stored[0] if stored else (None, 0)
@@ -93,10 +91,8 @@ class Outbox:
             ORDER BY time DESC LIMIT ?) AND seq > ?"""
         return state, rows.select(self._db, group, clauses, (chat, reach, seq))
 
-    def drop_windows(self, group: str | None = None) -> None:
-        """Drop one chat's window, or all."""
-        query = "DELETE FROM windows WHERE ?1 IS NULL OR chat = (SELECT chat FROM chats WHERE name = ?1)"
-        self._db.execute(query, (group,))
+    def drop_windows(self) -> None:
+        self._db.execute("DELETE FROM windows")
         self._db.needs_scrub = True
 
     def _message(self, entry: sqlite3.Row) -> Message | None:
@@ -110,47 +106,56 @@ class Outbox:
         )
         if kind in ("delete", "forget"):
             return bare
+        if kind == "correct":
+            return self._correction(entry, bare)
         for stored in rows.select(self._db, group, "chat = ? AND id = ?", (entry["chat"], message_id)):
             if kind == "edit":
                 return msgspec.structs.replace(bare, text=stored.text)
             return rows.as_message(stored)
         return None
 
+    def _correction(self, entry: sqlite3.Row, bare: Message) -> Message | None:
+        given = msgspec.json.decode(entry["correction"])
+        if given["title"]:
+            stored = rows.select(self._db, bare.group, "chat = ? AND id = ?", (entry["chat"], bare.id))
+            given["title"] = stored and stored[0].title
+        fields = {name: value for name, value in given.items() if value or name == "parent"}
+        return msgspec.structs.replace(bare, **fields) if fields else None
+
     def _annotate(self, chat: int, event: Event) -> None:
         query = "SELECT seq FROM messages WHERE chat = ? AND id = ? AND text IS NOT NULL AND number IS NULL"
         if (last := self._db.value(query, (chat, event.id))) is None:
             return
+        store = SqlMessageStore(self._db, chat)
         for seq, message_id, time in self._db.execute(
             f"SELECT seq, id, time FROM {_WAITING} AND chat = ? AND seq <= ? ORDER BY seq",
             (chat, last),
         ).fetchall():
-            # Answers come in order, so an earlier message that still waits was set aside. It stands alone.
-            answer = event if seq == last else alone(event.group, message_id)
-            number = self._grow(chat, answer.thread or message_id, answer.topic, time)
+            # Events come in order, so an earlier message that still waits was set aside. It stands alone.
+            own = event if seq == last else alone(event.group, message_id)
+            # The store knows older parents than the engine does, and corrections that are still on their way.
+            thread = (own.parent and store.thread_of(own.parent)) or own.thread or message_id
             self._db.execute(
-                """UPDATE messages SET (number, parent, confidence, topic, topic_shift, topic_score, act)
-                = (?, ?, ?, ?, ?, ?, ?) WHERE seq = ?""",
-                (number, *_ANSWER(answer), seq),
+                """UPDATE messages SET (number, parent, confidence, topic, topic_shift, topic_score, act, relayed)
+                = (?, ?, ?, ?, ?, ?, ?, ?) WHERE seq = ?""",
+                (store.grow(thread, own.topic, time), *_ANNOTATION(own), seq),
             )
+        if event.relayed:
+            self._mark_first_lines(chat, event, last)
 
-    def _grow(self, chat: int, thread: str, topic: str | None, time: float) -> int:
-        """Count one more message in a thread, and return the thread's number."""
-        number: int | None = self._db.value(
-            """UPDATE threads SET size = size + 1, stale = stale + 1, last_time = max(last_time, ?)
-            WHERE chat = ? AND thread = ? RETURNING number""",
-            (time, chat, thread),
-        )
-        if number is None:
-            query = "UPDATE chats SET thread_count = thread_count + 1 WHERE chat = ? RETURNING thread_count"
-            number = self._db.value(query, (chat,))
-            self._db.execute(
-                """INSERT INTO threads (chat, number, thread, topic, size, last_time)
-                VALUES (?, ?, ?, ?, 1, ?)""",
-                (chat, number, thread, topic, time),
-            )
-        return number
+    def _mark_first_lines(self, chat: int, event: Event, seq: int) -> None:
+        """Name the speakers of a bridge's lines that came before it could be known for one."""
+        earlier = self._db.execute(
+            """SELECT seq, text, relayed FROM messages WHERE chat = ? AND sender = ? AND text IS NOT NULL
+            AND +seq < ? ORDER BY time DESC, seq DESC LIMIT ?""",
+            (chat, event.sender, seq, _FIRST_LINES),
+        ).fetchall()
+        for row in earlier:
+            if row["relayed"] or not (line := parse_relayed(texts.read(self._db, row["text"]))):
+                break
+            self._db.execute("UPDATE messages SET relayed = ? WHERE seq = ?", (line.name, row["seq"]))
 
 
 def alone(group: str, message_id: str) -> Event:
-    """The answer for a message that the engine could not take: a thread of its own."""
+    """The annotation of a message that the engine could not take: a thread of its own."""
     return Event(event_id="", group=group, id=message_id, thread=message_id)

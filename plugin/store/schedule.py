@@ -33,7 +33,7 @@ class DigestSchedule:
         name = self._db.value("SELECT zone FROM chats WHERE chat = ?", (chat,))
         return parse_zone(name) if name else self._default_zone
 
-    def appointment(self, chat: int) -> ScheduledDigest | None:
+    def next_digest(self, chat: int) -> ScheduledDigest | None:
         found = self._db.execute("SELECT * FROM digests WHERE chat = ?", (chat,)).fetchall()
         return ScheduledDigest(*found[0]) if found else None
 
@@ -42,7 +42,7 @@ class DigestSchedule:
         with self._db.transaction():
             self._db.execute("UPDATE chats SET zone = coalesce(?, zone) WHERE chat = ?", (zone, chat))
             due = self._next(chat, minute, now)
-            before = self.appointment(chat)
+            before = self.next_digest(chat)
             self._save(ScheduledDigest(chat, minute, before.since if before else due - DAY, due, 0))
 
     def cancel(self, chat: int) -> None:
@@ -50,30 +50,35 @@ class DigestSchedule:
 
     def due(self, now: float, busy: Container[int]) -> list[ScheduledDigest]:
         """The digests to send now, but for the `busy` chats'. After days away a chat gets just one."""
-        appointments = []
+        # Only a clock that has since gone back can have put a digest so far ahead.
+        for row in self._db.execute("SELECT * FROM digests WHERE due > ?", (now + 2 * DAY,)).fetchall():
+            ahead = ScheduledDigest(*row)
+            due = self._next(ahead.chat, ahead.minute, now)
+            self._save(ahead._replace(since=min(ahead.since, due - DAY), due=due, sent=0))
+        digests = []
         for row in self._db.execute("SELECT * FROM digests WHERE due <= ?", (now,)).fetchall():
             if (one := ScheduledDigest(*row)).chat in busy:
                 continue
             while not one.sent and (later := self._next(one.chat, one.minute, one.due)) <= now:
                 one = one._replace(due=later)
                 self._save(one)
-            appointments.append(one)
-        return appointments
+            digests.append(one)
+        return digests
 
-    def note_progress(self, appointment: ScheduledDigest, sent: int) -> None:
+    def note_progress(self, digest: ScheduledDigest, sent: int) -> None:
         query = "UPDATE digests SET sent = ? WHERE chat = ? AND due = ?"
-        self._db.execute(query, (sent, appointment.chat, appointment.due))
+        self._db.execute(query, (sent, digest.chat, digest.due))
 
-    def finish(self, appointment: ScheduledDigest) -> None:
+    def finish(self, digest: ScheduledDigest) -> None:
         """Move on to the next day, unless the digest was moved or cancelled meanwhile."""
-        chat, minute, _, due, _ = appointment
+        chat, minute, _, due, _ = digest
         self._db.execute(
             "UPDATE digests SET since = due, due = ?, sent = 0 WHERE chat = ? AND due = ?",
             (self._next(chat, minute, due), chat, due),
         )
 
-    def _save(self, appointment: ScheduledDigest) -> None:
-        self._db.execute("INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?, ?)", appointment)
+    def _save(self, digest: ScheduledDigest) -> None:
+        self._db.execute("INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?, ?)", digest)
 
     def _next(self, chat: int, minute: int, after: float) -> float:
         """The first such minute after a moment. One that a change of the clocks skips comes an hour late."""

@@ -9,7 +9,7 @@ that very many words share. It narrows a search to a few candidates, which are t
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 
 from unsnarl.plugin.store.database import Database
 
@@ -20,18 +20,20 @@ _TERM = re.compile(rf"([{_UNSPACED}])|([^\W_{_UNSPACED}]{{1,4}})[^\W_{_UNSPACED}
 _MARGIN = 3000
 
 
-def keep(database: Database, chat: int, text: str) -> int:
-    """Store a text and return its key."""
+def keep(database: Database, text: str, chat: int | None = None) -> int:
+    """Store a text and return its key. With a chat, it enters that chat's search index."""
     key = database.execute("INSERT INTO texts (body) VALUES (?)", (text.encode(),)).lastrowid
     assert key is not None
-    database.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", (key, _terms(chat, text)))
+    if chat is not None:
+        database.execute("INSERT INTO search (rowid, terms) VALUES (?, ?)", (key, _terms(chat, text)))
     return key
 
 
-def wipe(database: Database, chat: int, key: int) -> None:
-    """Overwrite a text with as many zeros."""
-    terms = _terms(chat, read(database, key))
-    database.execute("INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)", (key, terms))
+def wipe(database: Database, key: int, chat: int | None = None) -> None:
+    """Overwrite a text with as many zeros. `chat` is the one that it was kept with."""
+    if chat is not None:
+        terms = _terms(chat, read(database, key))
+        database.execute("INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)", (key, terms))
     database.execute("UPDATE texts SET body = zeroblob(length(body)) WHERE text = ?", (key,))
     database.needs_scrub = True
 
@@ -41,29 +43,30 @@ def read(database: Database, key: int) -> str:
     return body.decode()
 
 
+def are_live(database: Database, keys: Collection[int]) -> bool:
+    """Whether all these texts of messages still stand: none is edited or removed."""
+    query = (
+        "SELECT count(*) FROM messages WHERE text IS NOT NULL AND text IN (SELECT value FROM json_each(?))"
+    )
+    return not keys or database.value(query, (str(list(keys)),)) == len(keys)
+
+
 def reclaim(database: Database) -> None:
     """Free the room of the wiped texts that lie well before the oldest live one."""
     database.execute(
-        """DELETE FROM texts WHERE text < coalesce(
-            (SELECT min(text) FROM messages WHERE text IS NOT NULL) - ?, 1 << 62)""",
+        """DELETE FROM texts WHERE text < coalesce((SELECT min(key) FROM (
+            SELECT min(text) AS key FROM messages WHERE text IS NOT NULL UNION ALL
+            SELECT min(title) FROM messages INDEXED BY messages_marked
+            WHERE status IS NOT NULL OR title IS NOT NULL)) - ?, 1 << 62)""",
         (_MARGIN,),
     )
 
 
-def find(database: Database, chat: int, query: str) -> Iterator[int]:
-    """The `seq` of the chat's messages that hold every word of the query, newest first."""
-    if not (terms := _terms(chat, query)):
-        return
-    words = query.casefold().split()
-    candidates = database.execute(
-        """SELECT seq, body FROM search CROSS JOIN messages ON messages.text = search.rowid
-        CROSS JOIN texts USING (text) WHERE search MATCH ? AND +chat = ? ORDER BY search.rowid DESC""",
-        (terms, chat),
-    )
-    for seq, body in candidates:
-        text = body.decode().casefold()
-        if all(word in text for word in words):
-            yield seq
+def index_query(chat: int, words: Sequence[Sequence[str]]) -> str:
+    """The index's query for texts that may hold one form of each word. Empty if no word can be looked up."""
+    spelled = ([_terms(chat, form) for form in forms] for forms in words)
+    choices = (" OR ".join(f"({terms})" for terms in dict.fromkeys(forms)) for forms in spelled if all(forms))
+    return " AND ".join(f"({choice})" for choice in choices)
 
 
 def _terms(chat: int, text: str) -> str:

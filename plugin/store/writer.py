@@ -1,11 +1,18 @@
-"""Writes down what the platform reports, and queues each change for the engine in the same transaction."""
+"""Stores what the platform reports, and queues each change for the engine in the same transaction."""
 
 import sqlite3
 from collections.abc import Iterable
 from math import inf
+from typing import Any
 
+from msgspec import UNSET
+
+from unsnarl.bridges import parse_relayed, speaker_id
+from unsnarl.changes import apply_change
 from unsnarl.plugin.store import texts
 from unsnarl.plugin.store.database import Database
+from unsnarl.plugin.store.messages import SqlMessageStore
+from unsnarl.plugin.store.people import EVERYWHERE, Identity, People
 from unsnarl.schema import Event, Kind, Message, to_json
 from unsnarl.settings import MAX_WINDOW
 
@@ -15,10 +22,11 @@ _WINDOW_REACH = 3 * MAX_WINDOW
 
 
 class MessageWriter:
-    """Text enters the store only here, and leaves it only here."""
+    """All text enters and leaves the store through here."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._people = People(database)
 
     def register(self, name: str, community: str) -> int:
         """The key of a chat, which is created when first heard from."""
@@ -28,25 +36,33 @@ class MessageWriter:
             )
         return chat
 
-    def is_new(self, chat: int, message_id: str, time: float) -> bool:
+    def is_new(self, chat: int, message_id: str, time: float, thread_root: str | None = None) -> bool:
         """Note an id without its content. False if it is known already."""
-        query = "INSERT OR IGNORE INTO messages (chat, id, time) VALUES (?, ?, ?)"
-        return self._db.execute(query, (chat, message_id, time)).rowcount > 0
+        query = "INSERT OR IGNORE INTO messages (chat, id, time, thread_root) VALUES (?, ?, ?, ?)"
+        return self._db.execute(query, (chat, message_id, time, thread_root)).rowcount > 0
 
-    def add(self, chat: int, message: Message, time: float, handle: str | None = None) -> None:
-        """Keep a message, unless it is a repeat or its sender has opted out."""
+    def is_unwanted(
+        self, community: str, message: Message, lookalike: str | None, before: float = inf
+    ) -> bool:
+        """Whether its author has opted out, or asked to be forgotten after the time `before`."""
+        authors = [message.sender]
+        if line := parse_relayed(message.text):
+            authors.append(speaker_id(message.sender, line.name))
+        if before < inf and any(self._people.forgotten_until(community, one) >= before for one in authors):
+            return True
+        opted_out = (self._people.opted_out_of(one) for one in (*authors, lookalike) if one)
+        return any(community in some or EVERYWHERE in some for some in opted_out)
+
+    def add(self, chat: int, message: Message, time: float, handle: str | None = None) -> bool:
+        """Keep a message. False if it is a repeat."""
         with self._db.transaction():
-            if self._db.value(
-                """SELECT 1 FROM messages WHERE chat = ?1 AND id = ?2 UNION ALL
-                SELECT 1 FROM chats JOIN optouts USING (community) WHERE chat = ?1 AND sender = ?3""",
-                (chat, message.id, message.sender),
-            ):
-                return
+            if self._db.value("SELECT 1 FROM messages WHERE chat = ? AND id = ?", (chat, message.id)):
+                return False
             self._db.execute(
                 """INSERT INTO messages (chat, id, time, sender, text, reply_to, thread_root, mentions, bot)
                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                 (
-                    *(chat, message.id, time, message.sender, texts.keep(self._db, chat, message.text)),
+                    *(chat, message.id, time, message.sender, texts.keep(self._db, message.text, chat)),
                     *(message.reply_to, message.thread_root),
                     *(to_json(message.mentions) if message.mentions else None, message.bot),
                 ),
@@ -55,75 +71,83 @@ class MessageWriter:
                 "INSERT OR REPLACE INTO members VALUES (?, ?, ?, ?)",
                 (chat, message.sender, message.sender_name or message.sender, handle),
             )
-            self._queue(chat, "message", time, message_id=message.id)
+            self._queue(chat, _event("message", id=message.id), time)
+        return True
 
     def edit(self, chat: int, edit: Message, revision: str | None, time: float) -> None:
         """Replace a text. An edit that names its sender counts only if they wrote the message."""
         with self._db.transaction():
             for row in self._live("chat = ? AND id = ?", chat, edit.id):
                 if edit.sender in ("", row["sender"]) and texts.read(self._db, row["text"]) != edit.text:
-                    self._wipe(row, shrink=0)
-                    self._db.execute(
-                        "UPDATE messages SET text = ?, revision = ? WHERE seq = ?",
-                        (texts.keep(self._db, chat, edit.text), revision, row["seq"]),
-                    )
-                    self._queue(chat, "edit", time, message_id=edit.id)
+                    self._change(chat, _event("edit", id=edit.id, text=edit.text), time)
+                    self._db.execute("UPDATE messages SET revision = ? WHERE seq = ?", (revision, row["seq"]))
 
     def delete(self, chat: int, message_id: str, time: float) -> None:
         """Remove a message, also one that has yet to arrive."""
         with self._db.transaction():
             rows = self._live("chat = ? AND id = ?", chat, message_id)
             rows = rows or self._live("chat = ? AND revision = ?", chat, message_id)
-            self._remove(rows)
             # An unknown id may have expired here and live on in the stream.
             if self.is_new(chat, message_id, time) or rows:
-                self._queue(chat, "delete", time, message_id=rows[0]["id"] if rows else message_id)
+                self._change(chat, _event("delete", id=rows[0]["id"] if rows else message_id), time)
 
-    def forget(self, chat: int, sender: str, time: float) -> int:
-        """Remove all that the sender wrote in the chat's community, and count it."""
+    def correct(self, chat: int, correction: Message, time: float) -> None:
+        """Apply a record of the kind `correct`."""
+        given = {"status": correction.status or None, "title": correction.title or None}
+        if correction.parent is not UNSET:
+            given |= {"parent": correction.parent, "parent_source": "correction"}
+        with self._db.transaction():
+            self._change(chat, _event("correct", id=correction.id, **given), time)
+
+    def forget(self, community: str, sender: str, time: float) -> int:
+        """Remove all that someone wrote in a community, under any of their ids, and count it."""
         count = 0
         with self._db.transaction():
-            for (other,) in self._db.execute(
-                "SELECT chat FROM chats WHERE community = (SELECT community FROM chats WHERE chat = ?)",
-                (chat,),
-            ).fetchall():
-                count += self._forget_in(other, sender, time)
+            own, *former = self._people.identities(sender)
+            for chat in self._chats(community, sender):
+                count += self._change(chat, _event("forget", sender=own.sender), time)
+                count += sum(self._forget_period(chat, identity, time) for identity in former)
         return count
 
-    def follow(self, chat: int, event: Event) -> None:
-        """Apply a removal that came down the stream. Delivered again, it spares what was written since."""
+    def forget_relayed(self, community: str, bridge: str, name: str, time: float) -> int:
+        """Remove what a bridge relayed under one name, and count it."""
+        count = 0
         with self._db.transaction():
-            if event.kind == "delete":
-                self._remove(self._live("chat = ? AND id = ?", chat, event.id))
-            elif event.kind == "forget":
-                earlier = "chat = ? AND sender = ? AND time <= ? AND +number NOTNULL"
-                self._remove(
-                    self._live(earlier, chat, event.sender, event.time.timestamp() if event.time else inf)
+            for chat in self._chats(community, bridge):
+                # The first messages of a bridge came before it was known to be one.
+                rows = self._live(
+                    "chat = ? AND sender = ? AND coalesce(relayed, ?3) = ?3", chat, bridge, name
                 )
+                lines = [(row, parse_relayed(texts.read(self._db, row["text"]))) for row in rows]
+                theirs = [row for row, line in lines if row["relayed"] or (line and line.name == name)]
+                count += self._delete_all(theirs, time)
+        return count
 
-    def erase(self, chat: int, time: float) -> None:
-        """Remove all that was said in a chat, and its digest."""
+    def alias(self, sender: str, former: Identity) -> None:
+        """Note a former id. Where the sender has opted out, what they wrote under it goes at once."""
         with self._db.transaction():
-            for (sender,) in self._db.execute(
-                "SELECT sender FROM members WHERE chat = ?", (chat,)
-            ).fetchall():
-                self._forget_in(chat, sender, time)
-            self._db.execute("DELETE FROM digests WHERE chat = ?", (chat,))
+            self._people.alias(sender, former)
+            for community in self._people.opted_out_of(sender):
+                for chat in self._chats(community, sender):
+                    for identity in self._people.identities(sender)[1:]:
+                        self._forget_period(chat, identity, former.until)
 
-    def opt_out(self, chat: int, sender: str, time: float) -> int:
-        """Forget the sender, and keep nothing of theirs from now on."""
+    def follow(self, chat: int, event: Event) -> None:
+        """Apply a change that came down the stream. A repeated `forget` spares what was written since."""
+        until = event.time.timestamp() if event.time else inf
         with self._db.transaction():
-            self._db.execute(
-                "INSERT OR IGNORE INTO optouts SELECT community, ? FROM chats WHERE chat = ?", (sender, chat)
-            )
-            return self.forget(chat, sender, time)
+            apply_change(SqlMessageStore(self._db, chat, until=until), event)
 
-    def opt_in(self, chat: int, sender: str) -> None:
-        self._db.execute(
-            """DELETE FROM optouts
-            WHERE sender = ? AND community = (SELECT community FROM chats WHERE chat = ?)""",
-            (sender, chat),
-        )
+    def erase(self, chat: int, time: float, thread_root: str | None = None) -> None:
+        """Remove all that was said in a chat, and its digest; or only what was said in one native thread."""
+        with self._db.transaction():
+            if thread_root:
+                self._delete_all(self._live("chat = ? AND thread_root = ?", chat, thread_root), time)
+                return
+            for sender in self._db.column("SELECT sender FROM members WHERE chat = ?", (chat,)):
+                self._change(chat, _event("forget", sender=sender), time)
+            for table in ("digests", "presence", "tag_definitions"):
+                self._db.execute(f"DELETE FROM {table} WHERE chat = ?", (chat,))
 
     def expire(self, before: float) -> bool:
         """Drop a batch of the messages older than `before`. False once there are none."""
@@ -132,16 +156,26 @@ class MessageWriter:
                 """SELECT messages.* FROM chats CROSS JOIN messages USING (chat) WHERE time < ? LIMIT ?""",
                 (before, _EXPIRY_BATCH),
             ).fetchall()
-            live = [row for row in rows if row["text"] is not None]
-            for row in live:
+            for row in sorted((row for row in rows if row["text"]), key=lambda row: int(row["text"])):
+                deletion = _event("delete", id=row["id"])
                 if self._in_window(row):
-                    self._queue(row["chat"], "delete", before, message_id=row["id"])
-            self._remove(live)
+                    self._queue(row["chat"], deletion, before)
+                apply_change(SqlMessageStore(self._db, row["chat"]), deletion)
             self._db.executemany("DELETE FROM messages WHERE seq = ?", [(row["seq"],) for row in rows])
             if not rows:
                 texts.reclaim(self._db)
+                self._people.expire(before)
                 self._db.execute("DELETE FROM windows WHERE chat NOT IN (SELECT chat FROM members)")
         return bool(rows)
+
+    def pull_back(self, time: float) -> None:
+        """Give this time to whatever has a later one, which a wrong clock gave it."""
+        with self._db.transaction():
+            for table, column in (("messages", "time"), ("threads", "last_time"), ("presence", "first")):
+                self._db.execute(
+                    f"UPDATE {table} SET {column} = ?1 WHERE chat IN (SELECT chat FROM chats) AND {column} > ?1",
+                    (time,),
+                )
 
     def _in_window(self, row: sqlite3.Row) -> bool:
         """Whether a stored window may still hold this message, as in a quiet chat it does for long."""
@@ -149,44 +183,46 @@ class MessageWriter:
             SELECT 1 FROM messages WHERE chat = ?1 AND time > ?2 AND text IS NOT NULL LIMIT ?3)"""
         return bool(self._db.value(query, (row["chat"], row["time"], _WINDOW_REACH)))
 
-    def _forget_in(self, chat: int, sender: str, time: float) -> int:
-        rows = self._live("chat = ? AND sender = ?", chat, sender)
-        self._remove(rows)
-        self._queue(chat, "forget", time, sender=sender)
-        return len(rows)
+    def _chats(self, community: str, sender: str) -> list[int]:
+        if community == EVERYWHERE:
+            return self._people.chats_of(sender)
+        return self._db.column("SELECT chat FROM chats WHERE community = ?", (community,))
+
+    def _forget_period(self, chat: int, identity: Identity, time: float) -> int:
+        """Someone else may have had the id at another time, so this deletes message by message."""
+        rows = self._live("chat = ? AND sender = ? AND time BETWEEN ? AND ?", chat, *identity)
+        return self._delete_all(rows, time)
+
+    def _delete_all(self, rows: Iterable[sqlite3.Row], time: float) -> int:
+        ordered = sorted(rows, key=lambda row: int(row["text"]))
+        return sum(self._change(row["chat"], _event("delete", id=row["id"]), time) for row in ordered)
 
     def _live(self, condition: str, *values: object) -> list[sqlite3.Row]:
         query = f"SELECT * FROM messages WHERE {condition} AND text IS NOT NULL"
         return self._db.execute(query, values).fetchall()
 
-    def _remove(self, rows: Iterable[sqlite3.Row]) -> None:
-        senders = set()
-        # In the order of their keys, the search index takes the deletions in one go.
-        for row in sorted(rows, key=lambda row: int(row["text"])):
-            self._wipe(row, shrink=1)
-            self._db.execute(
-                "UPDATE messages SET text = NULL, sender = NULL, mentions = NULL WHERE seq = ?", (row["seq"],)
-            )
-            senders.add((row["chat"], row["sender"]))
-        self._db.executemany(
-            """DELETE FROM members WHERE chat = ?1 AND sender = ?2 AND NOT EXISTS (
-                SELECT 1 FROM messages WHERE chat = ?1 AND sender = ?2 AND text IS NOT NULL)""",
-            senders,
+    def _change(self, chat: int, change: Event, time: float) -> int:
+        """Apply a change and queue it. Returns how many messages it erased."""
+        store = SqlMessageStore(self._db, chat)
+        apply_change(store, change)
+        self._queue(chat, change, time)
+        return store.erased
+
+    def _queue(self, chat: int, record: Event, time: float) -> None:
+        parent = {"parent": record.parent} if record.parent_source else {}
+        correction = to_json(parent | {"status": record.status, "title": bool(record.title)})
+        self._db.execute(
+            "INSERT INTO outbox (chat, kind, id, sender, time, correction) VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                chat,
+                record.kind,
+                record.id,
+                record.sender,
+                time,
+                correction if record.kind == "correct" else None,
+            ),
         )
 
-    def _wipe(self, row: sqlite3.Row, *, shrink: int) -> None:
-        texts.wipe(self._db, row["chat"], row["text"])
-        thread = (row["chat"], row["number"])
-        self._db.execute(
-            "UPDATE threads SET size = size - ?, stale = stale + 1 WHERE chat = ? AND number = ?",
-            (shrink, *thread),
-        )
-        self._db.execute("DELETE FROM threads WHERE chat = ? AND number = ? AND size = 0", thread)
 
-    def _queue(
-        self, chat: int, kind: Kind, time: float, *, message_id: str | None = None, sender: str | None = None
-    ) -> None:
-        self._db.execute(
-            "INSERT INTO outbox (chat, kind, id, sender, time) VALUES (?, ?, ?, ?, ?)",
-            (chat, kind, message_id, sender, time),
-        )
+def _event(kind: Kind, **fields: Any) -> Event:
+    return Event(event_id="", group="", kind=kind, **fields)

@@ -71,5 +71,6 @@ def memory(tmp_path, monkeypatch):
     from tests.plugin.stages.memory import MemoryStage
 
     monkeypatch.setattr("unsnarl.plugin.service.TICK", 0.02)
+    monkeypatch.setattr("unsnarl.plugin.clock.TRUST_AFTER", 25)
     with MemoryStage(tmp_path) as stage:
         yield stage

@@ -60,7 +60,7 @@ def test_a_message_that_breaks_the_engine_stands_alone(memory, monkeypatch, capl
 
 
 def test_a_failing_command_is_admitted_and_logs_no_chat(memory, monkeypatch, caplog):
-    monkeypatch.setattr("unsnarl.plugin.views.Views.answer", lambda _, command, message: int(message.text))
+    monkeypatch.setattr("unsnarl.plugin.views.Views.answer", lambda self: int(self._request.message.text))
     assert memory.start().ask("c", "annika", "search wombat").startswith("That went wrong")
     assert "search failed with ValueError" in caplog.text
     assert "wombat" not in caplog.text

@@ -60,22 +60,23 @@ def test_a_digest_cut_off_halfway_goes_on_where_it_stopped(stage):
     refused = []
 
     def go_away_after_one(to):
-        if stage.heard["c"]:
+        if to.chat == "c" and stage.heard["c"]:
             refused.append(to)
             raise TryAgainError("away")
 
     stage.adapter.limits = replace(stage.adapter.limits, size=100)
-    whole = [said.text for said in stage.exchange("c", "emeka", "summary 100")]
+    stage.play("whole", ENGLISH)
+    stage.ask("whole", "annika", "digest 21:00 Asia/Shanghai")
     stage.heard.clear()
     stage.adapter.before_send = go_away_after_one
     stage.set_clock("2026-03-10T13:00Z")
-    wait_for(lambda: refused)
+    wait_for(lambda: refused and any("More: " in said.text for said in stage.poll("whole")))
     stage.stop()
     stage.adapter.before_send = lambda to: None
     stage.start()
     messages = until_due(stage, "2026-03-11T13:00Z")
     assert len(messages) > 2
-    assert messages[1:] == whole[1:]
+    assert messages[1:] == [said.text for said in stage.poll("whole")[1:]]
 
 
 def test_a_chat_that_refuses_is_not_tried_again_until_the_next_day(stage):

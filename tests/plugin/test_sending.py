@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.plugin.running import wait_for
 from tests.plugin.stages.memory import MemoryAdapter
 from unsnarl.plugin.adapters.base import Address, Limits, Line
 from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError, UnconfirmedError
@@ -88,9 +87,9 @@ def test_a_flood_gets_one_answer_and_one_warning_but_an_optout_still_counts(memo
     for command in ["/help"] * 20 + [f"/thread {n}" for n in range(10, 20)] + ["/optout"]:
         memory.say("c", "annika", command)
     memory.say("c", "bertil", "/search ukulele")
-    wait_for(lambda: len(memory.poll("c")) == 7)
+    memory.settle()
     starts = sorted(said.text[:10] for said in memory.poll("c"))
-    assert starts == ["I have no "] * 4 + ["I untangle", "No message", "Not so fas"]
+    assert starts == ["Done: I de"] + ["I have no "] * 4 + ["I untangle", "No message", "Not so fas"]
 
 
 def test_only_listed_chats_are_served(memory):

@@ -15,7 +15,7 @@ from tests.plugin.running import on_disk, wait_for
 from unsnarl.errors import InputError, StateError
 from unsnarl.plugin.options import DAY
 from unsnarl.plugin.store.database import open_store
-from unsnarl.plugin.store.reader import ChatReader
+from unsnarl.plugin.store.reader import ChatReader, MessageRange
 from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.schema import Message
 
@@ -83,14 +83,16 @@ def test_no_removed_text_is_left_however_the_pages_were_shuffled(path):
                     writer.delete(chat, str(n), 0)
                 else:
                     writer.edit(chat, Message(kind="edit", group="c", id=str(n), text="edited"), None, 0)
-        writer.forget(chat, "u7", 0)
+        writer.forget("c", "u7", 0)
         while writer.expire(before=3500):
             pass
         assert database.scrub()
         kept = {n for n in texts if n % 10 != 7 and n >= 3500}
         left = {int(n) for n in re.findall(rb"<(\d{5})>", on_disk(path))}
         assert left <= kept
-        assert {int(event.id) for event in ChatReader(database, chat).search("word", 10_000)} == kept
+        assert {
+            int(event.id) for event in ChatReader(database, chat).find([["word"]], MessageRange(), 10_000)
+        } == kept
         assert database.value("SELECT min(text) FROM texts") > 1
         assert database.value("PRAGMA integrity_check") == "ok"
 

@@ -3,11 +3,12 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import fields
 from datetime import UTC, datetime
 
 from tests.plugin.running import Loop, wait_for
 from tests.plugin.stages.base import ADMIN, Said, Stage
-from unsnarl.plugin.adapters.base import Adapter, Incoming, Limits
+from unsnarl.plugin.adapters.base import Adapter, Incoming, Limits, Membership
 from unsnarl.plugin.options import BotOptions
 from unsnarl.plugin.service import serve
 from unsnarl.schema import Message
@@ -18,12 +19,17 @@ class MemoryAdapter(Adapter):
     name = "memory"
     prefix = "/"
     limits = Limits(size=4000, burst=1000, interval=0)
+    opens_threads = True
 
     def __init__(self, heard):
         self.inbox = None
         self.heard = heard
         self.before_send = lambda to: None
         """May raise a `PlatformError`."""
+        self.sent = []
+        """Each message with its address."""
+        self.opened = []
+        self.member_of = lambda chat, sender: Membership()
 
     async def listen(self, inbox):
         self.inbox = inbox
@@ -32,7 +38,17 @@ class MemoryAdapter(Adapter):
     async def send(self, to, lines, key):
         self.before_send(to)
         links = tuple(line.url for line in lines if line.url)
-        self.heard[to.person or to.chat].append(Said(self.compose(lines), links))
+        self.heard[to.person or to.chat].append(said := Said(self.compose(lines), links))
+        self.sent.append((to, said))
+
+    def nicknames(self):
+        return ("unsnarl",)
+
+    async def membership(self, chat, sender):
+        return self.member_of(chat, sender)
+
+    async def open_thread(self, chat, message_id, title):
+        self.opened.append((message_id, title))
 
     async def is_admin(self, chat, sender):
         return sender == ADMIN
@@ -83,11 +99,35 @@ class MemoryStage(Stage):
     def new_chat(self):
         return f"chat{next(self.numbers)}"
 
-    def say(self, chat, who, text, *, private=False, community=None, revision=None, **fields):
-        fields = {"id": f"m{next(self.numbers)}", "sender_name": who.title()} | fields
-        message = Message(group=chat, sender=who, text=text, **fields)
-        self.loop.call(self.adapter.inbox.receive, Incoming(message, private, community, revision=revision))
+    def say(self, chat, who, text, **more):
+        """`more` has fields of the `Message` and of its `Incoming`."""
+        how = {field.name: more.pop(field.name) for field in fields(Incoming) if field.name in more}
+        more = {"id": f"m{next(self.numbers)}", "sender_name": who.title()} | more
+        message = Message(group=chat, sender=who, text=text, **more)
+        self.loop.call(self.adapter.inbox.receive, Incoming(message, **how))
         return message.id
+
+    def tell(self, chat, who, text, **more):
+        """Say something, and return all that the bot then sends, as (address, message)."""
+        start = len(self.adapter.sent)
+        self.say(chat, who, text, **more)
+        self.settle()
+        return self.adapter.sent[start:]
+
+    def settle(self):
+        """Wait until no answer is under way."""
+
+        async def answered():
+            await asyncio.gather(*self.adapter.inbox._answering)
+
+        self.loop.run(answered())
+
+    def exchange(self, chat, who, command, **more):
+        sent = self.tell(chat, who, self.prefix + command, **more)
+        return [said for to, said in sent if to.person] or [said for _, said in sent]
+
+    def inbox(self, method, *arguments):
+        return self.loop.call(getattr(self.adapter.inbox, method), *arguments)
 
     def edit(self, chat, who, message_id, text, **more):
         self.say(chat, who, text, id=message_id, kind="edit", **more)

@@ -1,4 +1,5 @@
--- Version 1 of the store. Times are seconds since the epoch.
+-- Version 1 of the store. Each later version is a script that changes the one before.
+-- Times are seconds since the epoch.
 
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
