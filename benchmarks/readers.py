@@ -60,13 +60,13 @@ def main() -> None:
     given = parser.parse_args()
     yardstick, _, _ = measure(messages, given.messages // 10, yardstick=True)
     print(f"json.loads: {yardstick:.1f} µs a message; the large chat has {given.messages:,}")
-    print(f"{'format':12}{'file MB':>9}{'µs each':>9}{'÷ json.loads':>14}{'÷ small chat':>14}{'peak MB':>9}")
+    print(f"{'format':14}{'file MB':>9}{'µs each':>9}{'÷ json.loads':>14}{'÷ small chat':>14}{'peak MB':>9}")
     for write in WRITERS:
         if write.__name__ in given.formats or not given.formats:
             small, _, _ = measure(write, given.messages // 10)
             large, peak, size = measure(write, given.messages)
             ratios = f"{large / yardstick:14.1f}{large / small:14.2f}"
-            print(f"{write.__name__:12}{size:9.0f}{large:9.1f}{ratios}{peak:9.0f}", flush=True)
+            print(f"{write.__name__:14}{size:9.0f}{large:9.1f}{ratios}{peak:9.0f}", flush=True)
 
 
 if __name__ == "__main__":

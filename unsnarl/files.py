@@ -142,7 +142,8 @@ class File:
                 return "utf-8"
             blocks = iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(4 * MAX_RECORD_BYTES), b"")
             lines = (line for block in blocks if _is_evidence(block) for line in block.splitlines(True))
-            sample = b"".join(islice(filter(_is_evidence, lines), _SAMPLE_LINES))
+            # Only these lines: with the ASCII around them, a little Chinese would pass for Windows-1252.
+            sample = b"".join(islice((line for line in lines if _is_evidence(line)), _SAMPLE_LINES))
         return guess_encoding(sample.translate(_BLANK_IRC_CODES)) if sample else "utf-8"
 
     @cached_property

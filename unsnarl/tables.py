@@ -4,7 +4,7 @@ import csv
 import logging
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -15,7 +15,7 @@ from typing import Any, Self
 import msgspec
 
 from unsnarl.errors import InputError
-from unsnarl.files import File
+from unsnarl.files import File, MalformedFileError
 from unsnarl.schema import MAX_RECORD_BYTES
 
 ColumnNames = Mapping[str, Sequence[str]]
@@ -67,16 +67,19 @@ class Table:
             for separator in _SEPARATORS:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
                 found = _match(cells, wanted) if len(cells) >= len(required) else {}
-                if found.keys() >= required.keys():
+                if found.keys() >= required.keys() and (len(cells) > 1 or len(wanted) == 1):
                     positions = {name: cells.index(cell) for name, cell in found.items()}
                     absent = {name: "" for name in wanted if name not in found}
                     return cls(file, separator, number, len(cells), positions, absent)
         return None
 
-    def rows(self) -> Iterator[dict[str, str]]:
+    def rows(
+        self, text: str = "", report: Callable[[File, str], None] | None = None
+    ) -> Iterator[dict[str, str]]:
         """The rows that are not blank, with the file's place at each one's first line.
 
-        An optional column that is absent gives empty strings.
+        An optional column that is absent gives empty strings. A row with too many cells is an error; with
+        `text`, the surplus is joined to that column's cell instead, and `report` is told.
         """
         csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
         reader = self._reader(self.file.lines(), quoted=self._uses_quotes())
@@ -86,13 +89,14 @@ class Table:
             for cells in reader:
                 self.file.number, first_line = first_line, self.header_line + reader.line_num + 1
                 if len(cells) != self.width:
-                    cells = self._fitted(cells)
+                    cells = self._fitted(cells, text, report)
                 row = {name: cells[position].strip() for name, position in positions}
                 if any(row.values()) or "".join(cells).strip():
                     yield row | self.absent
         except csv.Error as error:
             self.file.number = first_line
-            raise InputError(f"a quote is out of place or never closed ({error})") from None
+            cause = f"a quote is out of place or never closed ({error})"
+            raise MalformedFileError(f"{self.file.place}: {cause}") from None
 
     def _reader(self, lines: Iterable[str], *, quoted: bool) -> Any:
         return csv.reader(
@@ -114,12 +118,19 @@ class Table:
                 return False
         return True
 
-    def _fitted(self, cells: list[str]) -> list[str]:
+    def _fitted(self, cells: list[str], text: str, report: Callable[[File, str], None] | None) -> list[str]:
         if "".join(cells[self.width :]).strip():
-            raise InputError(
+            cause = (
                 f"the row has {len(cells)} cells and the header {self.width}; "
                 f"put quotes around a cell that holds {self.separator!r}"
             )
+            if not text:
+                raise InputError(cause)
+            if report:
+                report(self.file, cause)
+            start = self.positions[text]
+            end = start + len(cells) - self.width + 1
+            cells[start:end] = [f"{self.separator} ".join(cells[start:end])]
         return cells + [""] * (self.width - len(cells))
 
 

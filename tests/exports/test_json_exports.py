@@ -232,19 +232,6 @@ def test_chatlab(read, as_lines):
     ]
 
 
-@pytest.mark.parametrize(
-    ("entry", "error"),
-    [
-        (post(2, 5), "message 2: Expected .* at `text`"),
-        (post(2, date="soon"), "message 2: the time is 'soon'"),
-        (post(2, **{"from": "x" * 600}), "message 2: a name has 600 characters"),
-    ],
-)
-def test_a_wrong_entry_is_named(read, entry, error):
-    with pytest.raises(InputError, match=error):
-        read({"name": "Choir", "id": 5, "messages": [post(1), entry]})
-
-
 def test_broken_json_gives_its_line_and_no_chat_text(read):
     document = json.dumps({"name": "Choir", "id": 5, "messages": [post(1), post(2, "secret")]}, indent=1)
     with pytest.raises(InputError, match=r"chat, line 19: broken JSON") as caught:
@@ -252,3 +239,96 @@ def test_broken_json_gives_its_line_and_no_chat_text(read):
     assert "secret" not in str(caught.value)
     with pytest.raises(InputError, match="cut short"):
         read(document[:-10])
+
+
+def test_telegram_words_in_unusual_fields(read):
+    def plain(text):
+        return {"type": "plain", "text": text}
+
+    blocks = [
+        {"type": "heading", "text": {"type": "concat", "text": [plain("The "), {"text": plain("plan")}]}},
+        {
+            "type": "list",
+            "items": [{"content": "text", "text": plain("sing")}, {"content": "blocks", "blocks": []}],
+        },
+        {"type": "table", "rows": [{"cells": [{"text": plain("a")}, {"text": plain("b")}]}]},
+    ]
+    entries = [
+        post(1, None, rich_message={"blocks": blocks}),
+        post(2, "", text_entities=[plain("only "), plain("here")]),
+        post(3, "", poll={"question": ["When ", {"type": "custom_emoji", "text": "🎺"}]}),
+        post(4, "", place_name="The hall", location_information={"latitude": 1}),
+        service(5, "send_gift", actor="Tom", text="for you"),
+    ]
+    assert sorted(m.text for m in read({"name": "Choir", "id": 5, "messages": entries})) == [
+        *["The plan\nsing\na | b", "[location] The hall", "[poll] When 🎺", "for you", "only here"]
+    ]
+
+
+def test_slack_words_in_blocks_and_attachments(read):
+    spans = [
+        *[{"type": "user", "user_id": "U1"}, {"type": "text", "text": " a <b> &amp; "}],
+        *[{"type": "link", "url": "https://a.example"}, {"type": "emoji", "name": "tada"}],
+    ]
+    rich = {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": spans}]}
+    section = {"type": "section", "fields": [{"type": "mrkdwn", "text": "<#C1> is full"}]}
+    button = {
+        "type": "actions",
+        "elements": [{"type": "button", "text": {"type": "plain_text", "text": "OK"}}],
+    }
+    entries = [
+        said(1, "", blocks=[rich]),
+        said(2, "This content can't be displayed.", blocks=[section, button]),
+        said(3, "", attachments=[{"fields": [{"title": "Room", "value": "4"}]}]),
+        said(4, "", file={"name": "a.png", "initial_comment": {"comment": "the hall"}}),
+    ]
+    files = {name: SLACK[name] for name in ("users.json", "channels.json")} | {"a/2025-02-21.json": entries}
+    assert [m.text for m in read(files, "a.zip")] == [
+        *["@Ines a <b> &amp; https://a.example:tada:", "#排练 is full", "Room\n4", "the hall"]
+    ]
+
+
+def test_slackdump_keeps_channels_apart_and_unnests_threads(read):
+    root = said(1, "when?", thread_ts=ts(1), files=None, slackdump_thread_replies=[said(3, "at eight")])
+    files = {name: SLACK[name] for name in ("users.json", "channels.json")}
+    files["C1.json"] = {"channel_id": "C1", "name": "", "messages": [root]}
+    files["C2.json"] = {"channel_id": "C2", "name": "random", "messages": [said(2, "hi")]}
+    assert [(m.group, m.sender_name, m.text, m.thread_root) for m in read(files, "a.zip")] == [
+        ("排练", "Ines", "when?", None),
+        ("random", "Ines", "hi", None),
+        ("排练", "Ines", "at eight", ts(1)),
+    ]
+
+
+def test_element_words_in_edits_polls_and_captions(read):
+    def event(n, content, type="m.room.message", **fields):
+        base = {
+            "type": type,
+            "sender": "@ines:x",
+            "event_id": f"${n}",
+            "origin_server_ts": (EPOCH + n) * 1000,
+        }
+        return base | {"content": content} | fields
+
+    def edit(id, body):
+        return {"m.new_content": {"body": body}, "m.relates_to": {"rel_type": "m.replace", "event_id": id}}
+
+    quote = "> <@tom:x> when?\n\n"
+    reply = {"body": f"{quote}seven", "m.relates_to": {"m.in_reply_to": {"event_id": "$0"}}}
+    bundled = {"m.relations": {"m.replace": event(9, edit("$3", f"{quote}nine"))}}
+    poll = {"org.matrix.msc3381.poll.start": {"question": {"org.matrix.msc1767.text": "When?"}}}
+    events = [
+        *[event(1, reply), event(2, edit("$1", f"{quote}eight")), event(3, reply, unsigned=bundled)],
+        event(4, edit("$earlier", "an edit alone")),
+        event(5, poll, "org.matrix.msc3381.poll.start"),
+        event(6, {"msgtype": "m.image", "body": "the hall at night"}),
+    ]
+    assert [m.text for m in read({"room_name": "Choir", "messages": events})] == [
+        *["eight", "nine", "an edit alone", "[poll] When?", "the hall at night"]
+    ]
+
+
+def test_discord_keeps_the_words_of_an_unknown_kind(read):
+    base = {"timestamp": "2025-02-21T19:00:00Z", "author": {"id": "7", "name": "ines"}}
+    entries = [base | {"id": n, "type": kind, "content": "2"} for n, kind in enumerate(["8", "99"], 1)]
+    assert [m.id for m in read({"guild": {}, "messages": entries})] == ["2"]

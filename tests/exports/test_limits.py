@@ -27,7 +27,7 @@ def test_names_that_the_archive_does_not_mark(save, encoding):
 
 
 def test_overlapping_exports_give_each_message_once(read, caplog):
-    assert len(read({"a/2025-02-21.json": DAY, "a/copy.json": DAY}, "a.zip")) == 1
+    assert len(read({"a/2025-02-21.json": DAY, "a/2025-02-21 copy.json": DAY}, "a.zip")) == 1
     assert "repeats of an id (1)" in caplog.text
 
 

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.exports.writers import WITH_REPLIES, WRITERS, Post, slack, weechat
+from tests.exports.writers import ONE_LINE, TO_THE_MINUTE, WITH_REPLIES, WRITERS, Post, slack
 from unsnarl.errors import InputError
 from unsnarl.exports import Source
 from unsnarl.schema import parse_message, to_json
 
+pytestmark = pytest.mark.slow
 every_format = pytest.mark.parametrize("write", WRITERS)
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
@@ -53,7 +54,9 @@ def chats(draw):
 def test_what_is_written_is_read(write, posts, tmp_path):
     write(tmp_path / "chat", posts)
     messages = list(Source(tmp_path / "chat", tz=UTC))
-    expected = [(p.name, p.time, " ".join(p.text.split()) if write is weechat else p.text) for p in posts]
+    times = [p.time.replace(second=0) if write in TO_THE_MINUTE else p.time for p in posts]
+    texts = [" ".join(p.text.split()) if write in ONE_LINE else p.text for p in posts]
+    expected = list(zip([p.name for p in posts], times, texts, strict=True))
     assert [(m.sender_name, m.time, m.text) for m in messages] == expected
     number = {m.id: index for index, m in enumerate(messages, 1)}
     assert len(number) == len(posts)

@@ -38,6 +38,14 @@ MARK = "\u200e"
         ("[2/21/25, 7:05:09\u202fPM]", "19:05:09"),
         ("[2025/2/21 下午7:05:09]", "19:05:09"),
         ("[21/02/25 19.05.09]", "19:05:09"),
+        ("21/02/2025, 24:05 -", "00:05:00"),
+        ("21/2/25 7:05 de la noche -", "19:05:00"),
+        ("21/2/25, 7:05 μ.μ. -", "19:05:00"),
+        ("21/2/25, 12:05 रात -", "00:05:00"),
+        ("2/21/25, 7:05:09 PM:", "19:05:09"),
+        ("21.02.25 19:05:09:", "19:05:09"),
+        ("[19:05, 21/02/2025]", "19:05:00"),
+        ("7:05 PM, 2/21/2025 -", "19:05:00"),
     ],
 )
 def test_stamps_of_many_locales(read, stamp, clock):
@@ -74,9 +82,12 @@ def test_an_undecidable_order_names_the_option(read):
     assert read(content, date_order="mdy")[0].time.month == 1
 
 
-def test_a_date_against_the_order_is_an_error(read):
+def test_a_date_against_the_order_is_counted_unless_the_order_was_given(read, caplog):
+    content = on("13/02/2025", "14/02/2025", "02/15/2025")
+    assert [m.time and m.time.day for m in read(content)] == [13, 14, None]
+    assert "line 3: 02/15/2025 is not a date in the order dmy" in caplog.text
     with pytest.raises(InputError, match="line 3: 02/15/2025 is not a date in the order dmy"):
-        read(on("13/02/2025", "14/02/2025", "02/15/2025"))
+        read(content, date_order="dmy")
 
 
 def test_the_hour_that_clocks_repeat_keeps_its_order(read):
@@ -157,6 +168,46 @@ def test_ios_marks_tell_notices_from_media(read, caplog):
     ]
     assert (messages[-1].group, messages[-1].sender) == ("合唱团", "Ada")
     assert "rota.csv" in caplog.text
+
+
+def test_a_mark_alone_does_not_make_a_notice(read):
+    kept = [
+        f"{MARK}0171 5550100 is my number",
+        f"{MARK}ok thanks",
+        f"{MARK}POLL:\n{MARK}When?",
+        "<name omitted>",
+    ]
+    notices = [
+        f"Ines: {MARK}Missed voice call. {MARK}Tap to call back",
+        f"Tom: {MARK}Ines lisäsi käyttäjän Tom",
+    ]
+    lines = [
+        f"Kuoro: {MARK}Viestit ovat salattuja",
+        "Ines: hi",
+        *notices,
+        *(f"Ines: {text}" for text in kept),
+    ]
+    messages = read("".join(f"[21/02/2025, 19:05:00] {line}\n" for line in lines))
+    assert [m.text for m in messages] == ["hi", *(text.replace(MARK, "") for text in kept)]
+
+
+def test_a_colon_without_a_space_ends_a_name_but_not_in_a_notice(read):
+    lines = [
+        *["Ines:Bring stands", "Ines:note: two", "乔一帆：好的", "+1 555 0100:ok", "Re:Zero fan: hello"],
+        *['Ines changed the subject to "a:b"', "Ines changed the subject to Choir: spring"],
+        *["Ines pinned https://example.org", "Ines scheduled a call for 10:30"],
+    ]
+    assert [(m.sender, m.text) for m in read("".join(f"21/02/2025, 19:05 - {line}\n" for line in lines))] == [
+        *[("Ines", "Bring stands"), ("Ines", "note: two"), ("乔一帆", "好的"), ("+1 555 0100", "ok")],
+        ("Re:Zero fan", "hello"),
+    ]
+
+
+def test_ios_before_it_had_brackets(read):
+    lines = ["Ines added Tom", "Tom: At 8:30: sharp", f"Tom: <{MARK}image omitted>"]
+    lines += [f"Tom: 2017-02-21-VIDEO-00000001.mp4 <{MARK}attached>", f"Choir: {MARK}Ines left"]
+    messages = read("".join(f"21/02/2017, 19:05:00: {line}\n" for line in lines))
+    assert [m.text for m in messages] == ["At 8:30: sharp", "[image]", "[video]"]
 
 
 def test_a_title_above_the_chat(read, caplog):

@@ -1,6 +1,7 @@
 """Writes a list of posts in every format, for the property tests and the readers' benchmark."""
 
 import csv
+import html
 import json
 import zipfile
 from datetime import datetime
@@ -150,6 +151,116 @@ def weechat(path, posts):
     _lines(path, (f"{p.time:%Y-%m-%d %H:%M:%S}\t{p.name}\t{' '.join(p.text.split())}" for p in posts))
 
 
+def hexchat(path, posts):
+    def lines():
+        for index, p in enumerate(posts):
+            if index % 1000 == 0:
+                yield f"**** BEGIN LOGGING AT {p.time.ctime()}\n"
+            yield f"{p.time:%b %d %H:%M:%S} <{p.name}>\t{' '.join(p.text.split())}"
+
+    _lines(path, lines())
+
+
+def line(path, posts):
+    def lines():
+        for day, of_day in groupby(posts, lambda p: p.time.date()):
+            yield f"\n{day:%a, %m/%d/%Y}"
+            for p in of_day:
+                text = '"{}"'.format(p.text.replace('"', '""')) if "\n" in p.text else p.text
+                yield f"{p.time:%H:%M}\t{p.name}\t{text}"
+
+    _lines(path, lines(), "[LINE] Chat history in Choir\n")
+
+
+def discord_text(path, posts):
+    blocks = (f"[{p.time:%d.%m.%Y %H:%M}] {p.name}\n{p.text}\n\n" for p in posts)
+    _lines(path, blocks, f"{'=' * 62}\nGuild: Choir\nChannel: Text / altos\n{'=' * 62}\n\n")
+
+
+def messenger(path, posts):
+    def entry(p):
+        name, text = (value.encode().decode("latin-1") for value in (p.name, p.text))
+        return {"sender_name": name, "timestamp_ms": int(p.time.timestamp() * 1000), "content": text}
+
+    _document(path, {"participants": []}, map(entry, posts))
+
+
+def telegram_block(id, time, text, name=None, parent=None, more=""):
+    """One message of a page."""
+    parts = [f'<div class="pull_right date details" title="{time}">\n{time[11:16]}\n</div>']
+    if name:
+        parts.append(f'<div class="from_name">\n{name} \n</div>')
+    if parent:
+        link = f'<a href="messages.html#go_to_message{parent}">this message</a>'
+        parts.append(f'<div class="reply_to details">\nIn reply to {link}\n</div>')
+    parts += [more, f'<div class="text">\n{text}\n     </div>' * bool(text)]
+    picture = (
+        '<div class="pull_left userpic_wrap"><div class="userpic"><div class="initials">I</div></div></div>'
+    )
+    opening = f'<div class="message default clearfix{" joined" * (not name)}" id="message{id}">'
+    return "\n  ".join([opening, picture * bool(name), '<div class="body">', *parts, "</div>", "</div>"])
+
+
+def telegram_page(blocks, title="Choir"):
+    """The lines of a page."""
+    yield '<!DOCTYPE html>\n<html><head><meta charset="utf-8"/></head><body><div class="page_wrap">'
+    yield f'<div class="page_header"><div class="content"><div class="text bold">\n{title} \n</div></div></div>'
+    yield '<div class="page_body chat_page"><div class="history">'
+    yield from blocks
+    yield "</div></div></div></body></html>"
+
+
+def telegram_html(path, posts):
+    def block(p):
+        time, text = f"{p.time:%d.%m.%Y %H:%M:%S} UTC+00:00", html.escape(p.text).replace("\n", "<br>")
+        return telegram_block(p.id, time, text, html.escape(p.name), p.parent)
+
+    _lines(path, telegram_page(map(block, posts)))
+
+
+def snowflake(time):
+    """The id of a Discord message that was sent then."""
+    return int(time.timestamp() * 1000 - 1_420_070_400_000) << 22
+
+
+def discord_block(id, stamp, text, name=None, parent=None, more=""):
+    """One message of a page, minified as the exporter does it. Only the first of a run has a name."""
+    reply = (
+        "<div class=chatlog__reply><div class=chatlog__reply-author>Ada</div><div class=chatlog__reply-content>"
+        f"<span class=chatlog__reply-link onclick=\"scrollToMessage(event,'{parent}')\">earlier</span></div></div>"
+    )
+    header = (
+        f'<div class=chatlog__header><span class=chatlog__author data-user-id="id-{name}">{name}</span> '
+        f"<span class=chatlog__timestamp><a href=#{id}>{stamp}</a></span></div>"
+    )
+    content = f'<div class="chatlog__content chatlog__markdown"><span>{text}</span></div>'
+    time = f'<div class=chatlog__short-timestamp title="{stamp}"></div>'
+    return (
+        f"<div class=chatlog__message-container data-message-id={id}><div class=chatlog__message>"
+        f"{reply * bool(parent)}{header if name else time}{content * bool(text)}{more}</div></div>"
+    )
+
+
+def discord_page(runs, channel="altos"):
+    """The lines of a page."""
+    yield "<!DOCTYPE html><html lang=en><head><style>.chatlog__message-group{}.chatlog__system-notification-icon{}"
+    yield "</style></head><body><div class=preamble><div class=preamble__entry>Choir</div>"
+    yield f"<div class=preamble__entry>Text / {channel}</div></div><div class=chatlog>"
+    yield from (f"<div class=chatlog__message-group>{run}</div>" for run in runs)
+    yield "</div><div class=postamble>Exported</div></body></html>"
+
+
+def discord_html(path, posts):
+    ids = {}
+
+    def block(p):
+        ids[p.id] = snowflake(p.time)
+        stamp = f"{p.time:%m/%d/%Y %I:%M %p}"
+        return discord_block(ids[p.id], stamp, html.escape(p.text), html.escape(p.name), ids.get(p.parent))
+
+    _lines(path, discord_page(map(block, posts)))
+
+
 def chatlog(path, posts):
     rows = (
         (p.time.isoformat(" ")[:19], p.name, f"wxid_{p.user}", "Choir", "1@chatroom", p.text) for p in posts
@@ -161,5 +272,17 @@ def plain_csv(path, posts):
     _table(path, "id sender time text reply_to", ((p.id, p.name, p.time, p.text, p.parent) for p in posts))
 
 
-WITH_REPLIES = (messages, telegram, discord, element, chatlab, qq_json, plain_csv)
-WRITERS = (*WITH_REPLIES, slack, whatsapp, qq_text, weechat, chatlog)
+WITH_REPLIES = (
+    messages,
+    telegram,
+    telegram_html,
+    discord,
+    discord_html,
+    element,
+    chatlab,
+    qq_json,
+    plain_csv,
+)
+ONE_LINE = (weechat, hexchat)
+TO_THE_MINUTE = (line, discord_text)
+WRITERS = (*WITH_REPLIES, *ONE_LINE, *TO_THE_MINUTE, slack, whatsapp, messenger, qq_text, chatlog)

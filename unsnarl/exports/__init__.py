@@ -4,7 +4,7 @@
 for each format), and `sorting` puts the readers' messages in order.
 """
 
-from unsnarl.exports.formats import UnknownFormatError
+from unsnarl.exports.refusals import UnknownFormatError
 from unsnarl.exports.source import Source
 
 __all__ = ["Source", "UnknownFormatError"]

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct
 
 from unsnarl.exports import json_stream
 from unsnarl.exports.context import DELETED, ExportContext, ExportReader, Id, as_id
 from unsnarl.exports.markup import placeholder
-from unsnarl.exports.timestamps import instant
+from unsnarl.exports.timestamps import TimestampParser
 from unsnarl.files import File
 from unsnarl.schema import Message
 
@@ -32,13 +31,13 @@ class _Meta(Struct, rename="camel"):
 
 
 class _Member(Struct, rename="camel"):
-    platform_id: Id
+    platform_id: Id = ""
     account_name: str | None = None
     group_nickname: str | None = None
 
 
 class _Entry(Struct, rename="camel"):
-    timestamp: float
+    timestamp: float | str | None = None
     sender: Id | None = None
     type: int | float = 0
     content: str | None = None
@@ -52,8 +51,9 @@ def read_json(file: File, context: ExportContext) -> Iterator[Message]:
     """The single document."""
     group = _group(json_stream.first(file, "meta", _Meta) or _Meta(), file, context)
     members = {as_id(one.platform_id): one for one in json_stream.first(file, "members", list[_Member]) or ()}
-    for entry in json_stream.items(file, "messages.item", _Entry):
-        yield from _message(entry, group, members, context)
+    times = context.timestamps(file)
+    for entry in json_stream.items(file, "messages.item", _Entry, context):
+        yield from _message(entry, group, members, times, context)
 
 
 def recognise_lines(file: File) -> ExportReader | None:
@@ -62,33 +62,32 @@ def recognise_lines(file: File) -> ExportReader | None:
 
 
 def _read_lines(file: File, context: ExportContext) -> Iterator[Message]:
-    group = file.stem
+    group, times = "", context.timestamps(file)
     members: dict[str, _Member] = {}
-    for line in map(str.strip, file.lines()):
-        if not line or line.startswith("#"):
-            continue
-        record = json_stream.convert(json_stream.decode(line), dict[str, Any])
+    for record in json_stream.records(file, context):
         match record.get("_type"):
             case "header":
-                group = _group(json_stream.convert(record.get("meta", {}), _Meta), file, context)
+                group = _group(json_stream.convert(record.get("meta"), _Meta, file) or _Meta(), file, context)
             case "member":
-                member = json_stream.convert(record, _Member)
-                members[as_id(member.platform_id)] = member
+                if member := json_stream.convert(record, _Member, file):
+                    members[as_id(member.platform_id)] = member
             case "message":
-                yield from _message(json_stream.convert(record, _Entry), group, members, context)
+                group = group or context.file_group(file)
+                if entry := json_stream.convert(record, _Entry, file, context):
+                    yield from _message(entry, group, members, times, context)
             case _:
                 context.leave_out("lines of an unknown `_type`")
 
 
 def _group(meta: _Meta, file: File, context: ExportContext) -> str:
     name = meta.name or file.stem
-    return context.group(("chatlab", as_id(meta.group_id) or name), name)
+    return context.group(("chatlab", as_id(meta.group_id) or (file.path, name)), name)
 
 
 def _message(
-    entry: _Entry, group: str, members: dict[str, _Member], context: ExportContext
+    entry: _Entry, group: str, members: dict[str, _Member], times: TimestampParser, context: ExportContext
 ) -> Iterator[Message]:
-    time = instant(entry.timestamp)
+    time = times.read(entry.timestamp)
     id = as_id(entry.platform_message_id) or context.new_id(group, time)
     sender = as_id(entry.sender)
     if entry.type == _NOTICE:

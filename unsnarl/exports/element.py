@@ -1,6 +1,7 @@
 """Element's JSON export: the Matrix events of one room."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, field
@@ -9,11 +10,10 @@ from msgspec.structs import replace
 from unsnarl.exports import json_stream
 from unsnarl.exports.context import DELETED, ExportContext
 from unsnarl.exports.markup import matrix_content, placeholder
-from unsnarl.exports.timestamps import instant
 from unsnarl.files import File
 from unsnarl.schema import Message
 
-_OTHER_POSTS = {"m.sticker": "sticker", "m.poll.start": "poll", "org.matrix.msc3381.poll.start": "poll"}
+_POSTS = {"m.room.message", "m.message", "m.sticker", "m.poll.start", "org.matrix.msc3381.poll.start"}
 
 
 class _Edit(Struct):
@@ -32,10 +32,10 @@ class _Unsigned(Struct):
 
 
 class _Event(Struct):
-    type: str
-    event_id: str
-    sender: str
-    origin_server_ts: float
+    type: str = ""
+    event_id: str = ""
+    sender: str = ""
+    origin_server_ts: float = 0
     room_id: str | None = None
     content: dict[str, Any] = {}
     unsigned: _Unsigned = field(default_factory=_Unsigned)
@@ -47,9 +47,10 @@ def read(file: File, context: ExportContext) -> Iterator[Message]:
     """One room."""
     room = json_stream.first(file, "room_name", str | None) or file.stem
     room_id = json_stream.first(file, "messages.item.room_id", str | None)
-    group = context.group(("matrix", room_id or room), room)
+    group = context.group(("matrix", room_id or file.path), room)
+    times = context.timestamps(file)
     names: dict[str, str] = {}
-    for event in json_stream.items(file, "messages.item", _Event):
+    for event in json_stream.items(file, "messages.item", _Event, context):
         if event.state_key is not None:
             if event.type == "m.room.member":
                 for content in (event.unsigned.prev_content, event.content):
@@ -63,13 +64,13 @@ def read(file: File, context: ExportContext) -> Iterator[Message]:
             context.leave_out(DELETED)
         elif event.type == "m.room.encrypted" or event.content.get("msgtype") == "m.bad.encrypted":
             context.leave_out("messages that Element could not decrypt")
-        elif event.type == "m.room.message" or event.type in _OTHER_POSTS:
-            yield _post(event, group, names.get(event.sender))
+        elif event.type in _POSTS or isinstance(event.content.get("body"), str):
+            yield _post(event, group, names.get(event.sender), times.read(event.origin_server_ts / 1000))
         else:
             context.leave_out("reactions, calls and other events")
 
 
-def _post(event: _Event, group: str, name: str | None) -> Message:
+def _post(event: _Event, group: str, name: str | None, time: datetime | None) -> Message:
     content = matrix_content(event.content)
     edit = event.unsigned.relations and event.unsigned.relations.latest_edit
     latest = (
@@ -80,8 +81,8 @@ def _post(event: _Event, group: str, name: str | None) -> Message:
         id=event.event_id,
         sender=event.sender,
         sender_name=name,
-        time=instant(event.origin_server_ts / 1000),
-        text=placeholder(_OTHER_POSTS[event.type]) if event.type in _OTHER_POSTS else latest.text,
+        time=time,
+        text=placeholder("sticker") if event.type == "m.sticker" else latest.text or placeholder("media"),
         reply_to=content.reply_to,
         thread_root=content.thread_root,
         mentions=latest.mentions,

@@ -19,32 +19,39 @@ MAX_UNPACKED_BYTES = 8 * 1024**3
 
 T = TypeVar("T")
 
-_TEXT_SUFFIXES = {"", ".csv", ".json", ".jsonl", ".log", ".ndjson", ".tsv", ".txt", ".weechatlog"}
-# Beside one of these, the other files are what people sent to the chat.
-_MAIN_FILE = re.compile(r"result\.json|_chat\.txt|.*WhatsApp.*\.txt")
+_TEXT_SUFFIX = re.compile(
+    r"|\.(?:csv|html?|jsonl?|log(?:-\d+)?|ndjson|tsv|txt|weechatlog|\d[\d-]*)", re.IGNORECASE
+)
+# Beside or below one of these, the other files are what people sent to the chat.
+_MAIN_FILE = re.compile(r"result\.json|_chat\.txt|.*WhatsApp.*\.txt|messages\d*\.html|message_\d+\.json")
+# Where DiscordChatExporter and slackdump put what people sent.
+_ATTACHMENT_FOLDER = re.compile(r".+\.(?:csv|html|json|txt)_Files|__uploads")
+_DIGITS = re.compile(r"([0-9]{1,30})")
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
 
 
 class ExportFolder:
-    """The files that may hold chat, outermost first, and a way to the others that they depend on."""
+    """The files that may hold chat, outermost first, and access to the others that they depend on."""
 
     def __init__(
         self, files: Iterable[File], find: Callable[[PurePath], File | None], given: File | None = None
     ) -> None:
-        every = sorted(files, key=lambda file: (len(file.path.parts), file.path))
-        homes = {file.path.parent for file in every if _MAIN_FILE.fullmatch(file.path.name)}
+        every = sorted(files, key=lambda file: (len(file.path.parts), _natural_order(file.path), file.path))
+        mains = {file.path for file in every if _MAIN_FILE.fullmatch(file.path.name)}
+        # Telegram can write both forms at once, and the JSON says more.
+        in_json = {path.parent for path in mains if path.name == "result.json"}
+        mains = {path for path in mains if path.suffix != ".html" or in_json.isdisjoint(path.parents)}
+        homes = {path.parent for path in mains}
         self.given = given
         """The one file that was asked for, unless that was a folder or an archive."""
         self.files: list[File] = []
         self.others: list[PurePath] = []
         """Media, attachments, and whatever turns out to be no chat."""
         for file in every:
-            attached = homes and not homes.isdisjoint(file.path.parents)
-            if (
-                file is given
-                or _MAIN_FILE.fullmatch(file.path.name)
-                or (_is_text(file.path) and file.size and not attached)
-            ):
+            attached = (homes and not homes.isdisjoint(file.path.parents)) or any(
+                map(_ATTACHMENT_FOLDER.fullmatch, file.path.parent.parts[-3:])
+            )
+            if file is given or file.path in mains or (_is_text(file.path) and file.size and not attached):
                 self.files.append(file)
             else:
                 self.others.append(file.path)
@@ -56,7 +63,13 @@ class ExportFolder:
     def companion(self, path: PurePath) -> File | None:
         """The file at a path, if there is one. It is not read again as a chat of its own."""
         self.used.add(path)
-        return self._find(path)
+        if file := self._find(path):
+            file.lenient = True
+        return file
+
+    def has(self, path: PurePath) -> bool:
+        """Whether there is a file at a path."""
+        return self._find(path) is not None
 
     def load(self, path: PurePath, parse: Callable[[File], T]) -> T | None:
         """What `parse` makes of a companion, which is read once however many files ask."""
@@ -171,10 +184,17 @@ def _check_count(count: int) -> None:
         raise InputError(f"it holds more files than the limit of {MAX_FILES:,}")
 
 
+def _natural_order(path: PurePath) -> list[str]:
+    """Puts `messages.html` before `messages2.html`, and that before `messages10.html`."""
+    return [
+        part.zfill(30) if part.isdecimal() else part for part in _DIGITS.split(f"{path.parent}/{path.stem}")
+    ]
+
+
 def _is_clutter(name: str) -> bool:
     return name == "__MACOSX" or (name.startswith(".") and name != "..")
 
 
 def _is_text(path: PurePath) -> bool:
     # Logs on disk are often gzipped, but no archive is opened inside another.
-    return path.suffix.lower() in _TEXT_SUFFIXES or (path.suffix == ".gz" and path.is_absolute())
+    return bool(_TEXT_SUFFIX.fullmatch(path.suffix)) or (path.suffix == ".gz" and path.is_absolute())

@@ -1,15 +1,18 @@
-"""Which reader a file needs, told from its content; and, for a file that none can read, why."""
+"""Picks the reader for a file from its content."""
 
 import re
 
-from unsnarl.errors import InputError
 from unsnarl.exports import (
     chatlab,
-    discord,
+    discord_csv,
+    discord_json,
+    discord_text,
     element,
     irc,
     json_stream,
     jsonl,
+    line,
+    messenger,
     plain_csv,
     qq_json,
     qq_text,
@@ -20,44 +23,51 @@ from unsnarl.exports import (
     whatsapp,
 )
 from unsnarl.exports.context import ExportReader
-from unsnarl.files import File, FileError
+from unsnarl.exports.refusals import HTML_START, JSON_START, lookalike
+from unsnarl.files import File
 
-_JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*[\[{\]])')
-
-# A key that only this format's first message has, or failing that, one at the top of its document.
-_BY_MESSAGE: dict[str, ExportReader] = {
-    "origin_server_ts": element.read,
-    "author": discord.read_json,
-    "ts": slack.read,
-    "createTime": wechat_json.read,
-    "accountName": chatlab.read_json,
-    "seq": qq_json.read,
-    "messageSeq": qq_json.read,
-    "date": telegram.read_chat,
-}
+_TELEGRAM_PAGE = re.compile(r"""<div [^<>]*class=["']message (?:default|service)\b""")
+_DISCORD_PAGE = re.compile(r"""\.chatlog__message-group\b|<div class=["']?chatlog__message-group\b""")
+# A key at the top of the document that only this format has.
 _BY_DOCUMENT: dict[str, ExportReader] = {
     "chatlab": chatlab.read_json,
     "chatInfo": qq_json.read,
-    "chats": telegram.read_account,
-    "guild": discord.read_json,
+    "chats.list": telegram.read_account,
+    "guild": discord_json.read,
     "room_name": element.read,
-    "session": wechat_json.read,
 }
-# Chat can quote any format, so those that a file's first line proves come first.
+# Failing that, keys that its first messages have between them.
+_BY_MESSAGE: dict[str, ExportReader] = {
+    "origin_server_ts": element.read,
+    "author timestamp content": discord_json.read,
+    "ts text": slack.read,
+    "ts type": slack.read,
+    "sender_name timestamp_ms": messenger.read,
+    "sender_name timestamp content": messenger.read,
+    "senderName timestamp isUnsent": messenger.read,
+    "createTime": wechat_json.read,
+    "accountName": chatlab.read_json,
+    "seq sender": qq_json.read,
+    "messageSeq": qq_json.read,
+    "id date from text": telegram.read_chat,
+    "id date type text": telegram.read_chat,
+    "id date type from_id": telegram.read_chat,
+    "id date type action": telegram.read_chat,
+}
+# A chat can quote any format, so those that a file's first lines prove come first.
 _BY_TEXT = (
     qq_text.recognise,
+    discord_text.recognise,
+    line.recognise,
+    irc.recognise,
     whatsapp.recognise,
     wechat_csv.recognise,
-    discord.recognise,
+    discord_csv.recognise,
     plain_csv.recognise,
-    irc.recognise,
+    irc.recognise_loosely,
     qq_text.recognise_below_title,
     whatsapp.recognise_below_title,
 )
-
-
-class UnknownFormatError(FileError):
-    """The file is text, but no chat."""
 
 
 def holds_messages(file: File, *, alone: bool) -> bool:
@@ -68,7 +78,7 @@ def holds_messages(file: File, *, alone: bool) -> bool:
     if not alone or not first or recognise_lines(file):
         return False
     named = not {".jsonl", ".ndjson"}.isdisjoint(map(str.lower, file.path.suffixes))
-    if _JSON.match(file.head):
+    if JSON_START.match(file.head):
         one_a_line = first.startswith("{") and first.strip() != "{" and bool(rest) and rest[0].startswith("{")
         return one_a_line or (named and first.startswith("{") and not jsonl.is_export(file.head))
     return (named or any(map(jsonl.is_message, rest))) and not recognise(file)
@@ -88,35 +98,34 @@ def recognise(file: File) -> ExportReader | None:
     """The reader for an export, or None if the file is not one."""
     if reader := recognise_lines(file):
         return reader
-    if not _JSON.match(file.head):
-        return next(filter(None, (recognise(file) for recognise in _BY_TEXT)), None)
+    if JSON_START.match(file.head):
+        return _recognise_json(file)
+    if HTML_START.match(file.head):
+        return _recognise_page(file)
+    return None if lookalike(file) else next(filter(None, (recognise(file) for recognise in _BY_TEXT)), None)
+
+
+def _recognise_json(file: File) -> ExportReader | None:
     keys, message_keys = json_stream.outline(file)
-    readers = [reader for key, reader in _BY_DOCUMENT.items() if key in keys]
-    if not message_keys and ("messages" in keys or file.head.strip() == "[]"):
-        readers.append(lambda file, context: iter(()))
-    if "messages" in keys or message_keys >= {"ts", "type"} or message_keys >= {"ts", "text"}:
-        readers += [reader for key, reader in _BY_MESSAGE.items() if key in message_keys]
-    return readers[0] if readers else None
+    if reader := next((reader for key, reader in _BY_DOCUMENT.items() if key in keys), None):
+        return reader
+    if not message_keys:
+        is_empty = "messages" in keys or file.head.strip() == "[]"
+        return (lambda file, context: iter(())) if is_empty else None
+    if "threadName" in keys:
+        return messenger.read
+    if message_keys >= {"participants", "conversation"}:
+        return messenger.read_conversations
+    if message_keys >= {"author", "channel_id"}:
+        return None  # Discord's API, whose names and replies are not where the exporter puts them.
+    fitting = (reader for wanted, reader in _BY_MESSAGE.items() if message_keys.issuperset(wanted.split()))
+    # Only Slack writes a bare list of messages.
+    return next((reader for reader in fitting if "messages" in keys or reader is slack.read), None)
 
 
-def why_unknown(file: File) -> InputError:
-    """The error for a file that no reader takes."""
-    head = file.head.lstrip()
-    if not head:
-        return InputError("the file is empty, so it has no messages")
-    if head.count("\0") + head.count("\ufffd") > len(head) / 10 or head.startswith("%PDF"):
-        return InputError("unknown format: it is not text in any known encoding")
-    if _JSON.match(head):
-        return InputError(
-            "unknown format: it is JSON, but no known chat export; messages of your own go one to a line, "
-            "each with `group`, `id`, `sender` and `text`"
-        )
-    if head[:20].lower().startswith(("<!doctype html", "<html", "from: <save by")):
-        return InputError("unknown format: it is a web page; export the chat as JSON or text")
-    if head.startswith(("//", "```")) and _JSON.match(head.partition("\n")[2]):
-        return UnknownFormatError(f"{file.name}, line 1: unknown format: delete this line, which is not JSON")
-    return UnknownFormatError(
-        f"{file.name}: unknown format: expected message JSON Lines, a CSV file whose header names `sender`, "
-        "`time` and `text`, or an export from Telegram, Discord, Slack, WhatsApp, QQ, WeChat, Element, "
-        "ChatLab or IRC"
-    )
+def _recognise_page(file: File) -> ExportReader | None:
+    from unsnarl.exports import discord_html, telegram_html  # Only pages need lxml.
+
+    if _TELEGRAM_PAGE.search(file.head):
+        return telegram_html.read
+    return discord_html.read if _DISCORD_PAGE.search(file.head) else None

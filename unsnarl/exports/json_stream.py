@@ -1,7 +1,9 @@
 """Values out of a JSON document of any size, in bounded memory and with a limit on nesting."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,7 +11,9 @@ import ijson
 import msgspec
 
 from unsnarl.errors import InputError
-from unsnarl.files import File
+from unsnarl.exports.context import ExportContext
+from unsnarl.exports.markup import nested_text
+from unsnarl.files import File, MalformedFileError
 from unsnarl.schema import replace_lone_surrogates
 
 MAX_DEPTH = 64
@@ -19,6 +23,14 @@ T = TypeVar("T")
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+# Some releases of Telegram Desktop write control characters as `\x01`, or as they are. Neither is JSON.
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
+_BAD_ESCAPE = re.compile(rb"\\\\|\\x([0-9a-fA-F]{2})|([%s])" % _CONTROLS)
+_PATH_STEP = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
+_EXPECTS_TEXT = re.compile(r"Expected `[^`]*\bstr\b")
+_NO_MESSAGE = "entries that hold no message"
+_MAX_REPAIRS = 20
+_OUTLINED_MESSAGES = 10
 _PARSE_ERRORS = (ijson.JSONError, UnicodeDecodeError)
 
 
@@ -26,20 +38,22 @@ class JsonOutline(NamedTuple):
     """Enough of a document to tell which program wrote it."""
 
     keys: set[str]
-    """Those at the top, up to the first message."""
+    """Those at the top and in `chats`, up to the first messages."""
     message_keys: set[str]
-    """Those of the first item of `messages`, or of the document itself if it is a list."""
+    """Those of the first items of `messages`, or of the document itself if it is a list."""
 
 
 def outline(file: File) -> JsonOutline:
-    """Read a document up to the end of its first message or the start of its first chat."""
-    found = JsonOutline(set(), set())
+    """Read a document up to the end of its first few messages, or the start of its first chat."""
+    found, count = JsonOutline(set(), set()), 0
     for prefix, event, value in events(file):
-        if prefix in ("item", "messages.item") and event == "map_key":
-            found.message_keys.add(value)
-        elif prefix == "" and event == "map_key":
-            found.keys.add(value)
-        elif prefix == "chats.list" or (prefix in ("", "item", "messages.item") and event == "end_map"):
+        if prefix in ("item", "messages.item"):
+            if event == "map_key":
+                found.message_keys.add(value)
+            count += event == "end_map"
+        elif prefix in ("", "chats") and event == "map_key":
+            found.keys.add(f"{prefix}.{value}".lstrip("."))
+        if count == _OUTLINED_MESSAGES or prefix == "chats.list" or (prefix, event) == ("", "end_map"):
             break
     return found
 
@@ -50,39 +64,73 @@ def events(file: File) -> Iterator[tuple[str, str, Any]]:
         yield from ijson.parse(ijson.from_iter(_guarded(file)))
 
 
-def items(file: File, path: str, shape: type[T], unit: str = "message") -> Iterator[T]:
-    """The values at a path like `messages.item`, checked against `shape`, with the file's place at each."""
+def items(file: File, path: str, shape: type[T], context: ExportContext | None = None) -> Iterator[T]:
+    """The values at a path like `messages.item`, as `convert` gives them, with the file's place at each."""
     with _located(file):
         for number, item in enumerate(ijson.items(ijson.from_iter(_guarded(file)), path), 1):
-            file.unit, file.number = unit, number
-            yield convert(item, shape)
+            file.unit, file.number = "message", number
+            if (value := convert(item, shape, file, context)) is not None:
+                yield value
     file.number = 0
 
 
 def first(file: File, path: str, shape: Any) -> Any:
     """The value at a path, or None. Reading stops there."""
-    for value in items(file, path, shape, unit=f"`{path}` number"):
-        file.number = 0
-        return value
+    with _located(file):
+        for item in ijson.items(ijson.from_iter(_guarded(file)), path):
+            return convert(item, shape, file)
     return None
 
 
-def convert(value: object, shape: type[T]) -> T:
-    """Check a JSON value against a type. A number may be written as text."""
-    try:
-        return msgspec.convert(value, shape, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`")) from None
+def records(file: File, context: ExportContext) -> Iterator[dict[str, Any]]:
+    """The objects of an export in JSON Lines. A line may be a `#` comment."""
+    for line in map(str.strip, file.lines()):
+        if line and not line.startswith("#"):
+            try:
+                yield msgspec.json.decode(replace_lone_surrogates(line.encode()), type=dict[str, Any])
+            except (msgspec.DecodeError, RecursionError) as error:
+                context.irregular(file, str(error))
+                context.leave_out(_NO_MESSAGE)
 
 
-def decode(line: str) -> Any:
-    """The value on one line of an export in JSON Lines."""
-    try:
-        return msgspec.json.decode(replace_lone_surrogates(line.encode()))
-    except msgspec.DecodeError as error:
-        raise InputError(str(error)) from None
-    except RecursionError:
-        raise InputError("the record is nested too deeply") from None
+def convert(value: Any, shape: type[T], file: File, context: ExportContext | None = None) -> T | None:
+    """A JSON value as a type, or None. A part of the wrong type becomes text if it can, or else is dropped.
+
+    The entry is then counted as irregular in `context`.
+    """
+    for _ in range(_MAX_REPAIRS):
+        try:
+            return msgspec.convert(value, shape, strict=False)
+        except msgspec.ValidationError as error:
+            cause = str(error)
+        holder, key = _part(value, cause.partition(" - at `$")[2])
+        wrong = value if holder is None else holder[key]
+        wants_text = holder is not None and _EXPECTS_TEXT.match(cause)
+        if wants_text and type(wrong) in (int, Decimal):
+            holder[key] = str(wrong)
+            continue
+        if context and wrong is not None:
+            context.irregular(file, cause.replace("`$.", "`"))
+        if holder is None:
+            break
+        if wants_text and (text := nested_text(wrong)):
+            holder[key] = text
+        else:
+            del holder[key]
+    if context:
+        context.leave_out(_NO_MESSAGE)
+    return None
+
+
+def _part(value: Any, path: str) -> tuple[Any, Any]:
+    """The container and key of the innermost part that a path like `.files[0].name` leads to."""
+    holder = key = None
+    for name, index in _PATH_STEP.findall(path):
+        step = name or int(index)
+        if name and not (isinstance(value, dict) and name in value):
+            break
+        holder, key, value = value, step, value[step]
+    return holder, key
 
 
 def _guarded(file: File) -> Iterator[bytes]:
@@ -95,7 +143,14 @@ def _guarded(file: File) -> Iterator[bytes]:
         if max(depths) > MAX_DEPTH:
             raise InputError(f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels")
         depth, in_string = depths[-1], (in_string + len(parts) - 1) % 2
+        if b"\\x" in piece or len(piece.translate(None, _CONTROLS)) < len(piece):
+            piece = _BAD_ESCAPE.sub(_proper_escape, piece)
         yield replace_lone_surrogates(piece)
+
+
+def _proper_escape(match: re.Match[bytes]) -> bytes:
+    digits = match[1] or (match[2] and match[2].hex().encode())
+    return rb"\u00" + digits if digits else match[0]
 
 
 def _pieces(file: File) -> Iterator[bytes]:
@@ -121,7 +176,7 @@ def _located(file: File) -> Iterator[None]:
         # The parser goes on to quote the document, which is chat.
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         cause = cause.partition("\n")[0].replace("premature EOF", "the file is cut short")
-        raise InputError(f"broken JSON ({cause})") from None
+        raise MalformedFileError(f"{file.place}: broken JSON ({cause})") from None
 
 
 def _broken_line(file: File) -> int:

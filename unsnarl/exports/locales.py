@@ -70,7 +70,9 @@ def _months(locale: str) -> dict[str, int]:
 def _weekdays(locale: str) -> dict[str, int]:
     # A narrow name is a whole word in Chinese, Japanese and Korean, and an ambiguous initial elsewhere.
     narrow = ["narrow"] if locale.startswith(("zh", "ja", "ko")) else []
-    return {name: number for number, name in _names(_load(locale).days, "wide", "abbreviated", *narrow)}
+    return {
+        name: number for number, name in _names(_load(locale).days, "wide", "abbreviated", "short", *narrow)
+    }
 
 
 @cache

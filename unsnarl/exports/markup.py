@@ -1,4 +1,4 @@
-"""From a platform's markup to what the person wrote. Exports and live adapters meet the same markup."""
+"""Turns a platform's markup into what the person wrote, for exports and live adapters alike."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -18,6 +18,20 @@ _MATRIX_MEDIA = {
     "m.file": "file",
     "m.location": "location",
 }
+_FILE_NAME = re.compile(r".*\.\w{1,8}|[!-~]*", re.DOTALL)
+_TEXT_KEYS = {
+    "text",
+    "blocks",
+    "items",
+    "rows",
+    "cells",
+    "title",
+    "caption",
+    "credit",
+    "source",
+    "content",
+    "body",
+}
 _EXTENSIONS = {
     "image": ("gif", "heic", "jpeg", "jpg", "png", "webp"),
     "video": ("3gp", "mkv", "mov", "mp4", "webm"),
@@ -34,6 +48,23 @@ def file_placeholder(name: str) -> str:
     """The placeholder for an attachment with this name or address."""
     extension = name.partition("?")[0].rpartition(".")[2].lower()
     return placeholder(next((kind for kind, known in _EXTENSIONS.items() if extension in known), "file"))
+
+
+def nested_text(value: object, separator: str = "") -> str:
+    """The words in a tree of JSON blocks and spans, such as Telegram's formatted posts."""
+    if isinstance(value, list):
+        return separator.join(filter(None, map(nested_text, value)))
+    if not isinstance(value, dict):
+        return value if isinstance(value, str) else ""
+    # In some blocks, `content` and `source` name the kind and hold no words.
+    skipped = {"content"} if len(value.keys() & _TEXT_KEYS) > 1 else set()
+    skipped |= set() if value.get("type") == "math" else {"source"}
+    parts = (
+        nested_text(part, {"text": "", "cells": " | "}.get(key, "\n"))
+        for key, part in value.items()
+        if key in _TEXT_KEYS and key not in skipped
+    )
+    return "\n".join(filter(None, parts))
 
 
 def irc_text(raw: str) -> str:
@@ -76,12 +107,16 @@ def matrix_content(content: Mapping[str, Any]) -> MatrixContent:
     kind, related = _string(relation, "rel_type"), _string(relation, "event_id")
     replied = _string(_object(relation, "m.in_reply_to"), "event_id")
     shown = _object(content, "m.new_content") or content
-    text = _string(shown, "body") or ""
-    if replied and (fallback := _MATRIX_FALLBACK.match(text)):
+    text = _string(shown, "body") or _extensible_text(shown)
+    if kind == "m.replace" and shown is content:
+        text = text.lstrip().removeprefix("* ")
+    # An edit of a reply may repeat the quote, but does not say that it is a reply.
+    quotes = replied or kind == "m.replace" or shown is not content
+    quotes = quotes or (_string(shown, "formatted_body") or "").startswith("<mx-reply>")
+    if quotes and (fallback := _MATRIX_FALLBACK.match(text)):
         text = text[fallback.end() :]
     media = _MATRIX_MEDIA.get(_string(shown, "msgtype") or "")
-    # The body of media is a caption only when the file's name is given apart from it.
-    if media and shown.get("filename", text) == text:
+    if media and not _is_caption(text, media, _string(shown, "filename")):
         text = placeholder(media)
     users = _object(shown, "m.mentions").get("user_ids")
     return MatrixContent(
@@ -91,6 +126,26 @@ def matrix_content(content: Mapping[str, Any]) -> MatrixContent:
         mentions=tuple(user for user in users if isinstance(user, str)) if isinstance(users, list) else (),
         replaces=related if kind == "m.replace" else None,
     )
+
+
+def _extensible_text(content: Mapping[str, Any]) -> str:
+    """The text of an event in the newer form, which polls use too."""
+    poll = _object(content, "m.poll") or _object(content, "m.poll.start")
+    if poll := poll or _object(content, "org.matrix.msc3381.poll.start"):
+        question = _object(poll, "question")
+        return f"{placeholder('poll')} {_string(question, 'body') or _extensible_text(question)}".strip()
+    for key in ("m.text", "org.matrix.msc1767.text", "m.message", "org.matrix.msc1767.message"):
+        forms = content.get(key)  # A list holds the same text in several formats.
+        if text := nested_text(forms[-1:] if isinstance(forms, list) else forms):
+            return text
+    return ""
+
+
+def _is_caption(body: str, media: str, filename: str | None) -> bool:
+    """The body of media is the file's name, unless that is given apart or the body is plainly words."""
+    if filename is not None:
+        return body not in (filename, "")
+    return media in ("image", "video") and not _FILE_NAME.fullmatch(body)
 
 
 def _object(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:

@@ -40,11 +40,11 @@ def recognise(file: File) -> ExportReader | None:
 def _read(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
     if not table.positions.keys() & {"time", "date"}:
         context.remark("no column is named `time`, so times are unknown")
-    times = context.timestamps(lambda: map(_stamp, table.rows()), in_order=False)
-    for row in table.rows():
-        group = row["group"] or file.stem
+    times = context.timestamps(file, lambda: map(_stamp, table.rows("text")), in_order=False)
+    for row in table.rows("text", context.irregular):
+        group = row["group"] or context.file_group(file)
         time = times.read(stamp) if (stamp := _stamp(row)) else None
-        if not time and not row["text"]:
+        if not stamp and not row["text"]:
             context.leave_out("rows with neither a time nor a text")
             continue
         yield Message(

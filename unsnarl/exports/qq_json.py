@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from unsnarl.errors import InputError
 from unsnarl.exports import json_stream
 from unsnarl.exports.context import DELETED, ExportContext, ExportReader, Id, as_id
-from unsnarl.exports.markup import placeholder
+from unsnarl.exports.markup import nested_text, placeholder
 from unsnarl.files import File
 from unsnarl.schema import Message
 
@@ -55,7 +55,7 @@ class _Raw(Struct, rename="camel"):
 
 
 class _Entry(Struct, rename="camel"):
-    timestamp: float | str
+    timestamp: float | str | None = None
     sender: _User = field(default_factory=_User)
     content: _Content = field(default_factory=_Content)
     id: Id | None = None
@@ -68,6 +68,11 @@ class _Entry(Struct, rename="camel"):
     raw_message: _Raw | None = None
 
 
+class _ChatInfo(Struct, rename="camel"):
+    name: str | None = None
+    peer_uid: Id | None = None
+
+
 class _Chunk(Struct, rename="camel"):
     relative_path: str | None = None
     file: str | None = None
@@ -76,9 +81,10 @@ class _Chunk(Struct, rename="camel"):
 
 def read(file: File, context: ExportContext) -> Iterator[Message]:
     """One chat, in the document itself or in the chunks that it lists."""
-    group = json_stream.first(file, "chatInfo.name", str | None) or file.stem
+    chat = json_stream.first(file, "chatInfo", _ChatInfo) or _ChatInfo()
+    group = context.group(("qq", as_id(chat.peer_uid) or file.path), chat.name or file.stem)
     if "messages" in json_stream.outline(file).keys:
-        yield from _messages(json_stream.items(file, "messages.item", _Entry), group, context)
+        yield from _messages(json_stream.items(file, "messages.item", _Entry, context), group, file, context)
         return
     for listed in json_stream.first(file, "chunked.chunks", list[_Chunk]) or ():
         path = PurePosixPath(
@@ -89,7 +95,7 @@ def read(file: File, context: ExportContext) -> Iterator[Message]:
         if chunk is None:
             raise InputError(f"the chunk {path} is not in the manifest's folder")
         with chunk.named_in_errors():
-            yield from _messages(_lines(chunk), group, context)
+            yield from _messages(_lines(chunk, context), group, chunk, context)
 
 
 def recognise_chunk(file: File) -> ExportReader | None:
@@ -98,15 +104,16 @@ def recognise_chunk(file: File) -> ExportReader | None:
 
 
 def _read_chunk(file: File, context: ExportContext) -> Iterator[Message]:
-    return _messages(_lines(file), "QQ", context)
+    return _messages(_lines(file, context), context.group(("qq", file.path.parent), "QQ"), file, context)
 
 
-def _lines(chunk: File) -> Iterator[_Entry]:
-    return (json_stream.convert(json_stream.decode(line), _Entry) for line in chunk.lines() if line.strip())
+def _lines(chunk: File, context: ExportContext) -> Iterator[_Entry]:
+    records = json_stream.records(chunk, context)
+    return filter(None, (json_stream.convert(record, _Entry, chunk, context) for record in records))
 
 
-def _messages(entries: Iterable[_Entry], group: str, context: ExportContext) -> Iterator[Message]:
-    times = context.timestamps()
+def _messages(entries: Iterable[_Entry], group: str, file: File, context: ExportContext) -> Iterator[Message]:
+    times = context.timestamps(file)
     for entry in entries:
         time = times.read(entry.timestamp)
         id = as_id(entry.id or entry.message_id) or context.new_id(group, time)
@@ -117,24 +124,31 @@ def _messages(entries: Iterable[_Entry], group: str, context: ExportContext) -> 
             context.leave_out_notice(group, id)
             continue
         content, sender = entry.content, entry.sender
-        reply = content.reply or next(iter(_elements(content, "reply", _Reply)), None)
+        reply = content.reply or next(iter(_elements(content, "reply", _Reply, file)), None)
         parent = as_id(reply.referenced_message_id or reply.message_id) if reply else ""
         card = sender.group_card or (entry.raw_message.send_member_name if entry.raw_message else None)
-        mentioned = (user.id() for user in content.mentions or _elements(content, "at", _User))
+        mentioned = (user.id() for user in content.mentions or _elements(content, "at", _User, file))
         yield Message(
             group=group,
             id=id,
             sender=sender.id() or sender.name or "",
             sender_name=card or sender.name or sender.nickname,
             time=time,
-            text=_text(content.text or "", reply) or placeholder("media"),
+            text=_text(content.text or _typed(content), reply) or placeholder("media"),
             reply_to=parent if parent not in ("", "0") else None,
             mentions=tuple(user for user in mentioned if user not in ("all", "0")),
         )
 
 
-def _elements(content: _Content, kind: str, shape: Any) -> list[Any]:
-    return [json_stream.convert(part.data or {}, shape) for part in content.elements if part.type == kind]
+def _elements(content: _Content, kind: str, shape: Any, file: File) -> list[Any]:
+    found = (
+        json_stream.convert(part.data or {}, shape, file) for part in content.elements if part.type == kind
+    )
+    return list(filter(None, found))
+
+
+def _typed(content: _Content) -> str:
+    return "".join(nested_text(part.data) for part in content.elements if part.type == "text")
 
 
 def _text(text: str, reply: _Reply | None) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unsnarl.exports.context import DELETED, NOTICES, STRAY, ExportContext, ExportReader
+from unsnarl.exports.context import DELETED, NOTICES, STRAY, UNKNOWN_SENDER, ExportContext, ExportReader
 from unsnarl.exports.dates import DATE
 from unsnarl.files import File
 from unsnarl.schema import Message
@@ -42,13 +42,13 @@ def recognise_below_title(file: File) -> ExportReader | None:
 
 def _read(file: File, context: ExportContext) -> Iterator[Message]:
     times = context.timestamps(
-        lambda: (header["day"] for header in map(_HEADER.match, file.lines()) if header)
+        file, lambda: (header["day"] for header in map(_HEADER.match, file.lines()) if header)
     )
     for group, header, body in _blocks(file, context):
         who = header["who"] or ""
         account = _ACCOUNT.search(who)
         name = _TITLE.sub("", who[: account.start()] if account else who).strip()
-        sender = (account[1] or account[2]) if account else name or "unknown"
+        sender = (account[1] or account[2]) if account else name or UNKNOWN_SENDER
         text = "\n".join(body).strip()
         if sender in _SYSTEM:
             context.leave_out(DELETED if _RECALL.fullmatch(text) else NOTICES)
@@ -60,7 +60,7 @@ def _read(file: File, context: ExportContext) -> Iterator[Message]:
 
 def _blocks(file: File, context: ExportContext) -> Iterator[_Block]:
     """A header follows a blank line, and in a group it names an account. Any other line is text."""
-    group, section, previous = file.stem, "", ""
+    group = previous = ""
     block: _Block | None = None
     has_accounts = False
     for line in map(str.rstrip, file.lines()):
@@ -70,13 +70,12 @@ def _blocks(file: File, context: ExportContext) -> Iterator[_Block]:
             if block:
                 yield block._replace(body=block.body[:-1])
             block, has_accounts = None, False
-            if banner[1].startswith("分"):
-                section = banner[2]
-            else:
-                group = context.group(("qq", section, banner[2]), banner[2].strip() or file.stem)
+            if not banner[1].startswith("分"):
+                group = context.group((file.path, file.number), banner[2].strip() or file.stem)
         elif header and (not block or (not previous and (not has_accounts or _ACCOUNT.search(line)))):
             if block:
                 yield block
+            group = group or context.file_group(file)
             block = _Block(group, header, [])
             has_accounts = has_accounts or bool(_ACCOUNT.search(line) and "系统消息" not in line)
         elif block:

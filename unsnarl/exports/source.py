@@ -18,13 +18,13 @@ from pathlib import Path
 from typing import cast
 
 from unsnarl.errors import InputError, UnsnarlError
-from unsnarl.exports import formats, jsonl, overwrite
+from unsnarl.exports import formats, jsonl, overwrite, refusals
 from unsnarl.exports.context import ExportContext
 from unsnarl.exports.dates import ORDERS, DateOrder
 from unsnarl.exports.folders import ExportFolder, open_folder, saved
 from unsnarl.exports.progress import bar, watched
 from unsnarl.exports.sorting import MessageSorter
-from unsnarl.files import BLOCK_BYTES, File
+from unsnarl.files import BLOCK_BYTES, File, MalformedFileError
 from unsnarl.schema import MAX_RECORD_BYTES, Message
 from unsnarl.terminal import printable
 
@@ -161,17 +161,27 @@ class Source:
         if file.path in context.folder.used:
             return
         alone = context.folder.given is not None
-        with file.named_in_errors():
-            if formats.holds_messages(file, alone=alone):
-                yield from jsonl.read(file.blocks(), file.name, self._tz)
-            elif reader := formats.recognise(file):
-                sorter.add(reader(file, context))
-                if file.encoding != self._encoding and not file.encoding.startswith("utf"):
-                    context.remark(f"read as {file.encoding}; if letters look wrong, give --encoding")
-            elif alone:
-                raise formats.why_unknown(file)
-            else:
+        try:
+            with file.named_in_errors():
+                if formats.holds_messages(file, alone=alone):
+                    yield from jsonl.read(file.blocks(), file.name, self._tz)
+                    return
+                file.lenient = True
+                if reader := formats.recognise(file):
+                    sorter.add(file, reader(file, context))
+                    if file.encoding != self._encoding and not file.encoding.startswith("utf"):
+                        context.remark(f"read as {file.encoding}; if letters look wrong, give --encoding")
+                    return
+                file.lenient = False
+                if alone:
+                    raise refusals.why_unknown(file)
+                if problem := refusals.near_miss(file):
+                    raise MalformedFileError(f"{file.name}: {problem}")
                 context.folder.others.append(file.path)
+        except MalformedFileError as error:
+            if alone:
+                raise
+            context.leave_out_file(str(error))
 
 
 def _codec(encoding: str) -> str:

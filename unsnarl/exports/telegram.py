@@ -8,9 +8,11 @@ from msgspec import Struct, field
 
 from unsnarl.exports import json_stream
 from unsnarl.exports.context import ExportContext, Id, as_id
-from unsnarl.exports.markup import placeholder
+from unsnarl.exports.markup import nested_text, placeholder
 from unsnarl.files import File
 from unsnarl.schema import Message
+
+DELETED_ACCOUNT = "Deleted Account"
 
 _MEDIA = {
     "animation": "video",
@@ -23,21 +25,32 @@ _MEDIA = {
 
 
 class _Entity(Struct):
-    text: str = ""
+    text: object = ""
     user_id: Id | None = None
 
 
 class _Poll(Struct):
-    question: str = ""
+    """A poll, a to-do list or an invoice."""
+
+    question: object = None
+    title: object = None
 
 
-class _Entry(Struct):
-    id: Id
-    date: str = ""
+class TelegramEntry(Struct):
+    """A message or a notice, as the JSON has it. The HTML reader gives the same."""
+
+    id: Id | None = None
+    date: str | None = None
+    date_unixtime: str | None = None
     type: str = "message"
     name: str | None = field(default=None, name="from")
     from_id: Id | None = None
+    actor: str | None = None
+    actor_id: Id | None = None
     text: str | list[str | _Entity] | None = None
+    text_entities: object = None
+    caption: object = None
+    rich_message: object = None
     reply_to_message_id: Id | None = None
     reply_to_peer_id: Id | None = None
     action: str | None = None
@@ -46,6 +59,10 @@ class _Entry(Struct):
     photo: str | None = None
     file: str | None = None
     poll: _Poll | None = None
+    todo_list: _Poll | None = None
+    place_name: str | None = None
+    game_title: str | None = None
+    invoice_information: _Poll | None = None
     location_information: object = None
     contact_information: object = None
 
@@ -61,16 +78,19 @@ class _Chat:
 def read_chat(file: File, context: ExportContext) -> Iterator[Message]:
     """The export of one chat."""
     name, id = (as_id(json_stream.first(file, key, Id | None)) for key in ("name", "id"))
-    chat = _Chat(name=name or file.stem, id=id)
-    yield from _messages(chat, json_stream.items(file, "messages.item", _Entry), context)
+    group = context.group(("telegram", id or file.path), name or context.file_name(file, file.stem))
+    entries = json_stream.items(file, "messages.item", TelegramEntry, context)
+    yield from chat_messages(group, entries, file, context)
 
 
 def read_account(file: File, context: ExportContext) -> Iterator[Message]:
     """The export of an account: its chats, and those that it has left."""
     for path, chats in _chats(file).items():
-        entries = json_stream.items(file, f"{path}.messages.item", _Entry)
-        for chat in chats:
-            yield from _messages(chat, islice(entries, chat.length), context)
+        entries = json_stream.items(file, f"{path}.messages.item", TelegramEntry, context)
+        for number, chat in enumerate(chats):
+            name = chat.name or ("Saved Messages" if chat.type == "saved_messages" else DELETED_ACCOUNT)
+            group = context.group(("telegram", chat.id or (file.path, path, number)), name)
+            yield from chat_messages(group, islice(entries, chat.length), file, context)
 
 
 def _chats(file: File) -> dict[str, list[_Chat]]:
@@ -92,12 +112,13 @@ def _chats(file: File) -> dict[str, list[_Chat]]:
     return lists
 
 
-def _messages(chat: _Chat, entries: Iterable[_Entry], context: ExportContext) -> Iterator[Message]:
-    name = chat.name or ("Saved Messages" if chat.type == "saved_messages" else "Deleted Account")
-    general = context.group(("telegram", chat.id or name), name)
-    times = context.timestamps()
+def chat_messages(
+    general: str, entries: Iterable[TelegramEntry], file: File, context: ExportContext
+) -> Iterator[Message]:
+    """The messages of one chat, in the group `general` or, in a forum, in a group for each topic."""
+    times = context.timestamps(file)
     # A post in a forum's topic is written as a reply to the topic's creation, or to another post in it.
-    topic_of: dict[str, str] = {}
+    topic_of = context.topics[general]
     for entry in entries:
         id = as_id(entry.id)
         parent = "" if entry.reply_to_peer_id else as_id(entry.reply_to_message_id)
@@ -106,30 +127,33 @@ def _messages(chat: _Chat, entries: Iterable[_Entry], context: ExportContext) ->
             group = context.group((general, id), f"{general} / {entry.title or id}")
         if group != general:
             topic_of[id] = group
-        if entry.type == "service":
+        text, mentions = _text(entry)
+        if entry.type == "service" and not text:
             context.leave_out_notice(group, id)
             continue
         if entry.type == "unsupported":
             context.leave_out("messages that Telegram could not export")
             continue
-        sender_name = entry.name or "Deleted Account"
-        text, mentions = _text(entry.text or "")
+        sender_name = entry.name or entry.actor or DELETED_ACCOUNT
         yield Message(
             group=group,
             id=id,
-            sender=_user(entry.from_id) or sender_name,
+            sender=_user(entry.from_id or entry.actor_id) or sender_name,
             sender_name=sender_name,
-            time=times.read(entry.date),
+            time=times.read(entry.date or entry.date_unixtime),
             text=text or _media(entry),
             reply_to=parent or None,
             mentions=mentions,
         )
 
 
-def _text(parts: str | list[str | _Entity]) -> tuple[str, tuple[str, ...]]:
+def _text(entry: TelegramEntry) -> tuple[str, tuple[str, ...]]:
+    parts = entry.text
+    if not parts:
+        return nested_text(entry.rich_message or entry.text_entities or entry.caption), ()
     if isinstance(parts, str):
         return parts, ()
-    text = "".join(part if isinstance(part, str) else part.text for part in parts)
+    text = "".join(part if isinstance(part, str) else nested_text(part.text) for part in parts)
     return text, tuple(_user(part.user_id) for part in parts if not isinstance(part, str) and part.user_id)
 
 
@@ -139,9 +163,13 @@ def _user(id: Id | None) -> str:
     return f"user{user}" if user.isdigit() else user
 
 
-def _media(entry: _Entry) -> str:
-    if entry.poll:
-        return f"{placeholder('poll')} {entry.poll.question}"
+def _media(entry: TelegramEntry) -> str:
+    if poll := entry.poll or entry.todo_list:
+        return f"{placeholder('poll')} {nested_text(poll.question or poll.title)}"
+    if entry.place_name:
+        return f"{placeholder('location')} {entry.place_name}"
+    if title := entry.game_title or (entry.invoice_information and entry.invoice_information.title):
+        return f"{placeholder('media')} {nested_text(title)}"
     if entry.media_type or entry.file:
         return placeholder(_MEDIA.get(entry.media_type or "", "file"))
     if entry.location_information:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
-from unsnarl.errors import InputError
 from unsnarl.exports.context import NOTICES, ExportContext, ExportReader
 from unsnarl.exports.markup import placeholder
 from unsnarl.exports.quotes import QuoteIndex
@@ -28,34 +27,36 @@ _MEDIA_LINK = re.compile(r"!?\[(图片|视频|语音|动画表情|文件)(?:\|[^
 
 def recognise(file: File) -> ExportReader | None:
     """The reader for whichever of the three headers the file has."""
-    for read, required, optional in (
-        (_memotrace_old, "Type StrContent StrTime", "CreateTime TalkerId IsSender Remark NickName Sender"),
-        (_memotrace_new, "类型 发送人 时间 内容", "昵称"),
-        (_chatlog, "Time Sender Talker Content", "SenderName TalkerName"),
-    ):
-        if table := Table.find(
-            file, dict.fromkeys(required.split(), ()), dict.fromkeys(optional.split(), ())
-        ):
+    for read, required, optional in HEADERS:
+        if table := Table.find(file, dict.fromkeys(required, ()), dict.fromkeys(optional, ())):
             return partial(read, table)
     return None
 
 
-def _timed(table: Table, column: str, context: ExportContext) -> Iterator[tuple[dict[str, str], datetime]]:
-    times = context.timestamps(lambda: (row[column] for row in table.rows()))
-    return ((row, times.read(row[column], row.get("CreateTime", ""))) for row in table.rows())
+def _timed(
+    table: Table, column: str, text: str, context: ExportContext
+) -> Iterator[tuple[dict[str, str], datetime | None]]:
+    times = context.timestamps(table.file, lambda: (row[column] for row in table.rows(text)))
+    for row in table.rows(text, context.irregular):
+        yield row, times.read(row[column], row.get("CreateTime", ""))
 
 
 def _memotrace_old(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
     quotes = QuoteIndex()
-    for row, time in _timed(table, "StrTime", context):
+    for row, time in _timed(table, "StrTime", "StrContent", context):
         kind, content = _number(row["Type"]), row["StrContent"]
+        if kind is None:
+            context.irregular(file, f"`Type` is {row['Type'][:20]!r}; expected a whole number")
+            kind = _TEXT
         if kind >= _FIRST_NOTICE:
             context.leave_out(NOTICES)
             continue
-        group = context.group((file.path, row["TalkerId"]), file.stem)
+        group = context.group((file.path, row["TalkerId"]), context.file_name(file, file.stem))
         name = row["Remark"] or row["NickName"]
         sender = row["Sender"] or name or ("我" if row["IsSender"] == "1" else file.stem)
-        text, parent = content if kind == _TEXT else placeholder(_MEDIA.get(kind, "media")), None
+        text, parent = content, None
+        if kind != _TEXT and (not content or content.startswith("<") or kind in _MEDIA.keys() - {_APP}):
+            text = placeholder(_MEDIA.get(kind, "media"))
         if kind == _APP and (quote := _element(content, "refermsg")):
             text = _element(content, "title")
             quoted = _element(quote, "chatusr") or _element(quote, "fromusr")
@@ -70,8 +71,8 @@ def _memotrace_old(table: Table, file: File, context: ExportContext) -> Iterator
 
 
 def _memotrace_new(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
-    group, quotes = file.stem, QuoteIndex()
-    for row, time in _timed(table, "时间", context):
+    group, quotes = context.file_group(file), QuoteIndex()
+    for row, time in _timed(table, "时间", "内容", context):
         kind, sender, text, parent = row["类型"], row["发送人"] or row["昵称"], row["内容"], None
         if kind in _NOTICE_KINDS:
             context.leave_out(NOTICES)
@@ -93,18 +94,20 @@ def _memotrace_new(table: Table, file: File, context: ExportContext) -> Iterator
 
 def _chatlog(table: Table, file: File, context: ExportContext) -> Iterator[Message]:
     quotes = QuoteIndex()
-    for row, time in _timed(table, "Time", context):
+    for row, time in _timed(table, "Time", "Content", context):
         sender, text, parent = row["Sender"] or row["SenderName"], row["Content"], None
         if sender in ("", "系统消息"):
             context.leave_out(NOTICES)
             continue
-        group = context.group(("wechat", row["Talker"]), row["TalkerName"] or row["Talker"] or file.stem)
+        group = context.group(
+            ("wechat", row["Talker"] or file.path), row["TalkerName"] or row["Talker"] or file.stem
+        )
         if quote := _LEADING_QUOTE.match(text):
             text, quoted = text[quote.end() :], f"\n{quote['quoted']}".replace("\n> ", "\n")
             if quote["stamp"]:
                 parent = quotes.find(group, quote["id"] or quote["bare"], quoted, quote["stamp"])
         id = context.new_id(group, time)
-        quotes.remember(group, sender, id, text, time.isoformat(" ")[5:19])
+        quotes.remember(group, sender, id, text, time.isoformat(" ")[5:19] if time else "")
         if media := _MEDIA_LINK.fullmatch(text):
             text = placeholder(media[1])
         name = row["SenderName"]
@@ -113,11 +116,11 @@ def _chatlog(table: Table, file: File, context: ExportContext) -> Iterator[Messa
         )
 
 
-def _number(cell: str) -> int:
+def _number(cell: str) -> int | None:
     try:
         return int(float(_THOUSANDS.sub("", cell)))
     except (ValueError, OverflowError):
-        raise InputError(f"`Type` is {cell[:20]!r}; expected a whole number") from None
+        return None
 
 
 def _element(xml: str, tag: str) -> str:
@@ -126,3 +129,15 @@ def _element(xml: str, tag: str) -> str:
     if content.startswith("<![CDATA["):
         return content.removeprefix("<![CDATA[").removesuffix("]]>")
     return content if content.startswith("<") else html.unescape(content)
+
+
+HEADERS = (
+    (
+        _memotrace_old,
+        ("Type", "StrContent", "StrTime"),
+        ("CreateTime", "TalkerId", "IsSender", "Remark", "NickName", "Sender"),
+    ),
+    (_memotrace_new, ("类型", "发送人", "时间", "内容"), ("昵称",)),
+    (_chatlog, ("Time", "Sender", "Talker", "Content"), ("SenderName", "TalkerName")),
+)
+"""Each exporter's reader, with its required and its optional columns."""

@@ -12,6 +12,7 @@ from unsnarl.exports.quotes import QuoteIndex
 from unsnarl.files import File
 from unsnarl.schema import Message
 
+_XML = re.compile(r"<(?:\?xml|\w+[ >/])")
 _TRAILING_QUOTE = re.compile(r"\[引用 ([^\n：]{1,80})：")
 
 
@@ -22,10 +23,10 @@ class _Session(Struct, rename="camel"):
 
 
 class _Entry(Struct, rename="camel"):
-    create_time: float
+    create_time: float | None = None
     formatted_time: str | None = None
     type: Id = "文本消息"
-    content: object = None
+    content: str | None = None
     sender_username: str | None = None
     sender_display_name: str | None = None
     quoted_sender: str | None = None
@@ -36,16 +37,16 @@ def read(file: File, context: ExportContext) -> Iterator[Message]:
     """One session."""
     session = json_stream.first(file, "session", _Session) or _Session()
     name = session.display_name or session.nickname or file.stem
-    group = context.group(("wechat", session.wxid or name), name)
-    times, quotes = context.timestamps(), QuoteIndex()
-    for entry in json_stream.items(file, "messages.item", _Entry):
+    group = context.group(("wechat", session.wxid or file.path), name)
+    times, quotes = context.timestamps(file), QuoteIndex()
+    for entry in json_stream.items(file, "messages.item", _Entry, context):
         kind = as_id(entry.type)
         sender = entry.sender_username or entry.sender_display_name or ""
         if kind.startswith(("系统", "拍一拍")) or sender.endswith("@chatroom"):
             context.leave_out(NOTICES)
             continue
-        text = entry.content.strip() if isinstance(entry.content, str) else ""
-        if kind != "文本消息" and (not text or text.startswith("<")):
+        text = (entry.content or "").strip()
+        if kind != "文本消息" and (not text or _XML.match(text)):
             text = placeholder(kind.removesuffix("消息"))
         quoted_sender, quoted = entry.quoted_sender, entry.quoted_content
         if kind.startswith("引用") and (quote := _TRAILING_QUOTE.search(text)):

@@ -1,4 +1,7 @@
-"""WhatsApp's text export. Android writes `date, time - name: text`, and iOS `[date, time] name: text`."""
+"""WhatsApp's text export. Android writes `date, time - name: text`, and iOS `[date, time] name: text`.
+
+Until 2018, iOS wrote `date, time: name: text`. Text copied from WhatsApp Web has the time before the date.
+"""
 
 import re
 from collections.abc import Iterator
@@ -17,11 +20,22 @@ from unsnarl.tables import MAX_TITLE_LINES
 _MARK = "\u200e"  # iOS puts it before the words that are the app's own.
 _INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _STAMP = rf"(?P<day>{DATE})(?P<clock>(?!\d)[^\[\]\n]{{4,36}}?)"
+_TIME_FIRST = rf"(?P<clock>[^\[\]\n\d]{{0,4}}\d\d?[:.]\d\d[^\[\]\n,]{{0,10}}), (?P<day>{DATE})"
 _IOS = re.compile(rf"\[{_STAMP}\]\s")
-_ANDROID = re.compile(rf"{_STAMP}\s[-–]\s")
+_OLD_IOS = re.compile(rf"{_STAMP}:\s")
+_HEADERS = (
+    _IOS,
+    re.compile(rf"{_STAMP}\s[-–]\s"),
+    _OLD_IOS,
+    re.compile(rf"\[{_TIME_FIRST}\]\s"),
+    re.compile(rf"{_TIME_FIRST}\s[-–]\s"),
+)
 _IRC = re.compile(r"<[^<>]+> |\*+ |-!- ")
 _SENDER = re.compile(r"([^\n]{1,120}?)\s?:(?:[^\S\n]|$|(?=\u200e))", re.MULTILINE)
+# Without a space after it, a colon may also belong to a time or an address.
+_TIGHT_SENDER = re.compile(r"([^\n:：]{1,40})(?:：|:(?!//)(?<!\d:)|:(?![\d/]))")
 _QUOTES = re.compile('["“”„«»「」]')
+_OPEN_BRACKET = re.compile(r" \(\w[^)]*$")
 
 
 class _Style(NamedTuple):
@@ -32,14 +46,14 @@ class _Style(NamedTuple):
 
     @property
     def is_ios(self) -> bool:
-        return self.pattern is _IOS
+        return self.pattern in (_IOS, _OLD_IOS)
 
     def fits(self, header: re.Match[str]) -> bool:
         return spelling(header["day"], header["clock"]) == self.spelling
 
 
 class _Entry(NamedTuple):
-    time: datetime
+    time: datetime | None
     is_marked: bool
     """Whether the mark stands before the stamp too, as it does for media."""
     lines: list[str]
@@ -61,32 +75,58 @@ def recognise_below_title(file: File) -> ExportReader | None:
 
 def _style(line: str) -> _Style | None:
     line = _visible(line)
-    header = _IOS.match(line) or _ANDROID.match(line)
-    if not header or _IRC.match(line, header.end()):
-        return None
-    spelled = spelling(header["day"], header["clock"])
-    return _Style(header.re, spelled) if spelled else None
+    for header in filter(None, (pattern.match(line) for pattern in _HEADERS)):
+        if (spelled := spelling(header["day"], header["clock"])) and not _IRC.match(line, header.end()):
+            return _Style(header.re, spelled)
+    return None
 
 
 def _read(style: _Style, file: File, context: ExportContext) -> Iterator[Message]:
-    name = path_text(file.path.parent.name) if file.stem == "_chat" else file.stem
+    name = path_text(file.path.parent.name) if file.stem == "_chat" else context.file_name(file, file.stem)
     group = context.group(("whatsapp", file.path), words.chat_name(name) or "WhatsApp")
-    for entry in _entries(style, file, context):
+    members: set[str] = set()
+    chat_sender = None  # The name under which iOS writes notices about the whole chat.
+    for number, entry in enumerate(_entries(style, file, context)):
         written = "\n".join(entry.lines)
-        named = _SENDER.match(written)
-        # An Android notice has no sender, but may quote a group's name with a colon in it.
-        if not named or (len(_QUOTES.findall(named[1])) % 2 and _QUOTES.search(written, named.end())):
+        named = _sender(written, members)
+        if not named:
             context.leave_out(NOTICES)
             continue
-        sender = " ".join(_visible(named[1]).split()).removeprefix("~ ")
+        sender = _name(named)
         body = words.without_edit_mark(written[named.end() :].strip()).rstrip(f"{_MARK} ")
-        if words.DELETED.fullmatch(body.removeprefix(_MARK)) and (body[0] == _MARK or not style.is_ios):
+        is_marked = body.startswith(_MARK)
+        if number == 0 and is_marked:
+            chat_sender = sender
+        if words.DELETED.fullmatch(body.removeprefix(_MARK)) and (is_marked or style.pattern is not _IOS):
             context.leave_out(DELETED)
-        elif (text := _text(body, is_media=entry.is_marked and sender not in body)) is None:
+            continue
+        text = _media(body, is_marked=entry.is_marked)
+        is_chat = sender not in members and sender in (chat_sender, words.chat_name(name))
+        if text is None and is_marked and _is_notice(body, sender, is_chat=is_chat):
             context.leave_out(NOTICES)
-        else:
-            id = context.new_id(group, entry.time)
-            yield Message(group=group, id=id, sender=sender, sender_name=sender, time=entry.time, text=text)
+            continue
+        members.add(sender)
+        id, text = context.new_id(group, entry.time), text or _visible(body).strip()
+        yield Message(group=group, id=id, sender=sender, sender_name=sender, time=entry.time, text=text)
+
+
+def _sender(written: str, members: set[str]) -> re.Match[str] | None:
+    """The name and its colon. A notice has neither, but may quote a group's name with a colon in it."""
+    named = _SENDER.match(written)
+    if named and _name(named) in members:
+        return named
+    tight = _TIGHT_SENDER.match(written)
+    if tight and (not named or _name(tight) in members):
+        named = tight
+    if not named or _name(named) in members:
+        return named
+    is_in_quotes = len(_QUOTES.findall(named[1])) % 2 and _QUOTES.search(written, named.end())
+    is_in_brackets = _OPEN_BRACKET.search(named[1]) and ")" in written[named.end() :]
+    return None if is_in_quotes or is_in_brackets or words.NOTICE_BEFORE_COLON.search(named[1]) else named
+
+
+def _name(named: re.Match[str]) -> str:
+    return " ".join(_visible(named[1]).split()).removeprefix("~ ")
 
 
 def _entries(style: _Style, file: File, context: ExportContext) -> Iterator[_Entry]:
@@ -97,7 +137,7 @@ def _entries(style: _Style, file: File, context: ExportContext) -> Iterator[_Ent
         headers = (style.pattern.match(_visible(line)) for line in file.lines())
         return (header["day"] for header in headers if header and style.fits(header))
 
-    times = context.timestamps(days)
+    times = context.timestamps(file, days)
     entry: _Entry | None = None
     for line in file.lines():
         visible = _visible(line if entry else line.lstrip())
@@ -106,7 +146,7 @@ def _entries(style: _Style, file: File, context: ExportContext) -> Iterator[_Ent
             if entry:
                 yield entry
             time = times.place(times.wall(header["day"], header["clock"]))
-            rest = line.partition("]")[2] if is_ios else visible[header.end() :]
+            rest = _after(line, header[0]) if is_ios else visible[header.end() :]
             entry = _Entry(time, is_ios and line[0] == _MARK, [rest.strip()])
         elif entry:
             context.continue_text(entry.lines, line if is_ios else visible, like_header=bool(header))
@@ -116,20 +156,42 @@ def _entries(style: _Style, file: File, context: ExportContext) -> Iterator[_Ent
         yield entry
 
 
-def _text(body: str, *, is_media: bool) -> str | None:
-    """What the person wrote, or a placeholder if they sent only media; None if it is a notice."""
+def _after(line: str, header: str) -> str:
+    """The rest of a line, with its marks, after a header that was matched without them."""
+    closing = header.rstrip()[-1]
+    return line.split(closing, header.count(closing))[-1]
+
+
+def _media(body: str, *, is_marked: bool) -> str | None:
+    """The caption or placeholder, if the app's own words for media are in the text."""
     said, marked, own = body.rpartition(_MARK)
+    if said.endswith("<"):  # Older releases put the mark inside the brackets.
+        said, own = said[:-1], f"<{own}"
     first, _, rest = _visible(own).partition("\n")
-    if len(first) < 300:
-        caption = f"{_visible(said).strip()}\n{rest}".strip()
-        if attached := words.ATTACHED.fullmatch(first):
-            return caption or file_placeholder(attached["inside"] or attached["before"])
-        if (words.OMITTED_IOS if marked else words.OMITTED_ANDROID).fullmatch(first):
-            return caption or placeholder(words.media_kind(first))
+    if len(first) >= 300:
+        return None
+    caption = f"{_visible(said).strip()}\n{rest}".strip()
+    attached = words.ATTACHED.fullmatch(first) or words.ATTACHED.fullmatch(_visible(body))
+    if attached and (marked or attached["before"] or attached["inside"][0].isdecimal()):
+        name = attached["inside"] or attached["before"]
+        return file_placeholder(name) if attached.string != first else caption or file_placeholder(name)
+    kind = words.media_kind(first)
+    if (words.OMITTED_ANDROID.fullmatch(first) and kind) or (
+        marked and words.OMITTED_IOS.fullmatch(first) and (kind or is_marked)
+    ):
+        return caption or placeholder(kind or "media")
+    return None
+
+
+def _is_notice(body: str, sender: str, *, is_chat: bool) -> bool:
+    """Whether a text that opens with the mark is the app's. Keyboards and pasted text put the mark there too."""
     text = _visible(body).strip()
-    if not body.startswith(_MARK) or text.startswith("@") or words.SHARED.match(text):
-        return text
-    return placeholder("media") if is_media and len(text.split()) <= 3 else None
+    if text.startswith("@") or words.SHARED.match(text):
+        return False
+    # In any language, a notice under a member's name is about that member.
+    return (
+        is_chat or (sender in " ".join(text.split()) and "\n" not in text) or bool(words.NOTICE.match(text))
+    )
 
 
 def _visible(text: str) -> str:
