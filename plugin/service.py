@@ -78,6 +78,8 @@ async def serve(
                 executor=main_executor,
                 summary_executor=executor(llm) if llm else main_executor,
             )
+            if llm:
+                stack.callback(llm.close)  # Before its executor is closed, which waits for the job in hand.
             log.info("keeping %g days of history in %s", options.retention_days, path.resolve())
             await _run(context)
     except (sqlite3.DatabaseError, ExceptionGroup) as error:

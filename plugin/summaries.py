@@ -64,8 +64,9 @@ def _digest(
         return None, events, stats
     ids = frozenset(event.id for event in chosen)
     points = min(most, max(digest_size(stats.messages), _MIN_POINTS))
-    digest = page.narrator.digest(events, Scope(ids=ids), points=points, reader=reader)
-    return digest, events, stats
+    # A title rests on the messages of its thread, and with an LLM those are the LLM's threads.
+    labelled = page.narrator.labelled(events, Scope(ids=ids))
+    return page.narrator.digest(labelled, Scope(ids=ids), points=points, reader=reader), labelled, stats
 
 
 def _read(

@@ -71,3 +71,9 @@ def test_a_slow_model_labels_the_latest_messages_first(endpoint, llm, monkeypatc
     )
     assert set(Labeller(llm).label(numbered(1000))) == {f"m{number}" for number in range(501, 1001)}
     assert "no time was left for the LLM to label 500 messages" in caplog.text
+
+
+def test_closing_ends_the_wait_for_an_answer(endpoint, llm, caplog):
+    endpoint.respond = lambda request: llm.close()
+    assert Labeller(llm).label(messages(*HIKE)) == {}
+    assert "stopped before it answered" in caplog.text

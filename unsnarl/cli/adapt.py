@@ -84,7 +84,9 @@ def adapt(
 
 
 def _read(source: "Source", groups: Sequence[str]) -> Iterable["Message"]:
-    records: Iterable[Message] = source
+    from unsnarl.plugin.store.export import is_store, read_store
+
+    records = read_store(source.path) if is_store(source.path) else source
     if not groups:
         return records
     found = set()

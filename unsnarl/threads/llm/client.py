@@ -73,6 +73,8 @@ class Llm:
     """The most messages of a group that are labelled for one command: the latest."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """More fields for each request, such as `reasoning_effort`."""
+    closed: Future[Any] = field(default_factory=Future, init=False, repr=False, compare=False)
+    """Done once `close` is called, so that it can be waited for beside the answers."""
     _takes_token_limit: bool = field(default=True, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -110,6 +112,11 @@ class Llm:
     def host(self) -> str:
         """Who receives the chat: the URL's host and port, without any password."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
+
+    def close(self) -> None:
+        """From any thread: make whoever is waiting for labels give up at once, as when a bot stops."""
+        if not self.closed.done():
+            self.closed.set_result(None)
 
     @contextmanager
     def connect(self) -> Iterator[Ask]:

@@ -45,7 +45,7 @@ class Labeller:
 
         It takes at most twice the LLM's time-out. A message that gets no label keeps the local answers.
         """
-        is_paused = time.monotonic() < self._paused_until
+        is_paused = self._llm.closed.done() or time.monotonic() < self._paused_until
         if is_paused or len(messages) < _MIN_MESSAGES or any(map(label_of, messages)):
             return {}
         latest = messages[-self._llm.max_messages :]
@@ -81,7 +81,7 @@ class Labeller:
         n_parallel = 1
         with self._llm.connect() as ask:
             deadline = time.monotonic() + seconds
-            while running or (waiting and not failure and time.monotonic() < deadline):
+            while True:
                 if waiting and len(running) < n_parallel and not failure and time.monotonic() < deadline:
                     sheet = waiting.popleft()
                     if self._takes_full_size is False and (parts := _small_parts(sheet)):
@@ -93,7 +93,11 @@ class Labeller:
                     else:
                         waiting.extendleft(_small_parts(sheet))
                     continue
-                future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+                if not running:
+                    break
+                future = wait([*running, self._llm.closed], return_when=FIRST_COMPLETED).done.pop()
+                if self._llm.closed.done():
+                    raise LlmError("stopped before it answered")
                 sheet, started = running.pop(future)
                 try:
                     result = self._accept(sheet, future.result())
