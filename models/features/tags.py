@@ -15,6 +15,7 @@ MENTION_FEATURES = FeatureSet(
     Feature("mention_share", "The tag's mentions over one more than those of all tags", scale=0.5, since=2),
     Feature("nested", 'Whether it stands inside a longer phrase, as "cream" in "ice cream"', since=2),
     Feature("log_distinct_cues", "log(1 + different cues that the text holds)"),
+    Feature("log_strong_cues", "The same, without the weak cues"),
     Feature(
         "cue_similarity", "Cosine of the text's sentence embedding and that of the tag's cues", scale=0.3
     ),
@@ -22,5 +23,5 @@ MENTION_FEATURES = FeatureSet(
 
 NAME_SHARES = ("name_share", "title_name_share")
 """Read only by models that find a tag by its name."""
-CUE_FEATURES = ("log_distinct_cues", "cue_similarity")
+CUE_FEATURES = ("log_distinct_cues", "log_strong_cues", "cue_similarity")
 """Read only by models that find a tag by its cues."""

@@ -19,7 +19,7 @@ _COMMENT = re.compile(r"#(\s|$)")
 
 @dataclass(frozen=True)
 class TagDefinition:
-    """A tag for threads that use its name, one of its words, or words close to those in meaning."""
+    """A tag for threads that use its name or one of its words."""
 
     name: str
     words: tuple[str, ...] = ()

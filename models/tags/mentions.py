@@ -27,6 +27,7 @@ class Mention(NamedTuple):
     mention_share: float = 0
     nested: bool = False
     log_distinct_cues: float = 0
+    log_strong_cues: float = 0
 
 
 Mentions = Mapping[int, Mention]
@@ -47,15 +48,17 @@ class MentionFinder:
 
     def __init__(self, config: TagsConfig) -> None:
         self._n_tags, self._by_cues = len(config.tags), bool(config.cues)
+        self._strong: list[set[Units]] = []
         if self._by_cues:
             # Stemming would be too coarse to decide by: it makes "car" of "care".
             self._units = units_of
-            self._index = PhraseIndex.with_plurals(
-                [*(config.cues[tag] for tag in config.tags), config.false_cues]
-            )
+            self._strong = [set(map(units_of, config.cues[tag])) for tag in config.tags]
+            weak = (map(units_of, config.weak_cues.get(tag, ())) for tag in config.tags)
+            cues = [[*strong, *others] for strong, others in zip(self._strong, weak, strict=True)]
+            self._index = PhraseIndex([*cues, map(units_of, config.false_cues)], plurals=True)
         else:
             self._units = _stems_of
-            self._index = PhraseIndex((_stems_of(tag), index) for index, tag in enumerate(config.tags))
+            self._index = PhraseIndex(([_stems_of(tag)] for tag in config.tags), plurals=False)
 
     def find(self, text: str) -> Mentions:
         """The tags that a text mentions."""
@@ -66,12 +69,15 @@ class MentionFinder:
                 # Tags may share a cue. Of names with one stem, such as `file` and `files`, the first counts.
                 if not self._by_cues and (match.nested or rank):
                     nested.add(tag)
-                elif not match.nested and tag < self._n_tags:
+                elif tag < self._n_tags and not (self._by_cues and match.overlapped):
                     matches.setdefault(tag, []).append(match)
+        if self._by_cues:
+            matches = {tag: found for tag, found in matches.items() if self._suffice(tag, found)}
         mentions = dict.fromkeys(nested, Mention(nested=True))
         if matches:
             n_title_units, total = len(units_of(title_of(text))), sum(map(len, matches.values()))
             for tag, found in matches.items():
+                phrases = {match.phrase for match in found}
                 mentions[tag] = Mention(
                     mentioned=True,
                     in_title=found[0].start < n_title_units,
@@ -79,9 +85,15 @@ class MentionFinder:
                     log_mentions=math.log1p(len(found)),
                     mention_share=len(found) / (total + 1),
                     nested=tag in nested,
-                    log_distinct_cues=math.log1p(len({match.phrase for match in found})),
+                    log_distinct_cues=math.log1p(len(phrases)),
+                    log_strong_cues=math.log1p(len(phrases & self._strong[tag])) if self._by_cues else 0,
                 )
         return mentions
+
+    def _suffice(self, tag: int, found: Sequence[PhraseMatch]) -> bool:
+        """Whether these are a strong cue, or two different ones."""
+        first = found[0].phrase
+        return first in self._strong[tag] or any(match.phrase != first for match in found)
 
 
 class NameShares:

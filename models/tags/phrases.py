@@ -1,7 +1,7 @@
 """Finding listed words and phrases in a text, with no need to cut Chinese into words."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,16 +18,14 @@ def units_of(text: str) -> Units:
     return tuple((_ASCII_UNIT if text.isascii() else _UNIT).findall(normalise(text)))
 
 
-def with_plural(phrase: Units) -> list[Units]:
-    """The phrase, and its regular English plural if it has one. Two letters, as in `js`, take none."""
-    last = phrase[-1] if phrase else ""
+def plural_of(phrase: Units) -> Units:
+    """A phrase's regular English plural. Chinese, numbers and two letters, as in `js`, stay as they are."""
+    last = phrase[-1]
     if len(last) < 3 or not (last.isascii() and last.isalpha()):
-        return [phrase]
+        return phrase
     if last.endswith(("s", "x", "z", "ch", "sh")):
-        plural = last + "es"
-    else:
-        plural = last[:-1] + "ies" if last[-1] == "y" and last[-2] not in "aeou" else last + "s"
-    return [phrase, (*phrase[:-1], plural)]
+        return (*phrase[:-1], last + "es")
+    return (*phrase[:-1], last[:-1] + "ies" if last[-1] == "y" and last[-2] not in "aeou" else last + "s")
 
 
 class PhraseMatch(NamedTuple):
@@ -39,29 +37,27 @@ class PhraseMatch(NamedTuple):
     """In units."""
     nested: bool
     """Whether a longer match covers it, as "ice cream" covers "cream"."""
+    overlapped: bool
+    """Whether it starts inside an earlier match, as 中考 does in 集中考虑."""
 
 
 class PhraseIndex:
-    """Phrases, each with the indexes of its tags, looked up by their first two units."""
+    """Each tag's phrases, looked up by their first two units."""
 
-    def __init__(self, phrases: Iterable[tuple[Units, int]]) -> None:
-        self._tags: dict[Units, list[int]] = {}
-        for phrase, tag in dict.fromkeys(phrases):
-            self._tags.setdefault(phrase, []).append(tag)
-        self._single = {phrase[0] for phrase in self._tags if len(phrase) == 1}
+    def __init__(self, phrases_by_tag: Iterable[Iterable[Units]], *, plurals: bool) -> None:
+        """With `plurals`, a phrase's plural is a match of the phrase."""
+        tags: dict[Units, list[int]] = {}
+        for tag, phrases in enumerate(phrases_by_tag):
+            for phrase in dict.fromkeys(filter(None, phrases)):
+                tags.setdefault(phrase, []).append(tag)
+        self._tags = tags
+        self._forms = {plural_of(phrase): phrase for phrase in tags if plurals} | {
+            phrase: phrase for phrase in tags
+        }
+        self._single = {form[0] for form in self._forms if len(form) == 1}
         self._longer: dict[Units, list[Units]] = {}
-        for phrase in sorted((phrase for phrase in self._tags if len(phrase) > 1), key=len, reverse=True):
-            self._longer.setdefault(phrase[:2], []).append(phrase)
-
-    @classmethod
-    def with_plurals(cls, phrases_by_tag: Iterable[Sequence[str]]) -> "PhraseIndex":
-        """An index of each tag's phrases as written and in the plural."""
-        return cls(
-            (form, tag)
-            for tag, phrases in enumerate(phrases_by_tag)
-            for phrase in phrases
-            for form in with_plural(units_of(phrase))
-        )
+        for form in sorted((form for form in self._forms if len(form) > 1), key=len, reverse=True):
+            self._longer.setdefault(form[:2], []).append(form)
 
     def find(self, units: Units) -> list[PhraseMatch]:
         """Every match, from left to right and the longest first."""
@@ -69,9 +65,9 @@ class PhraseIndex:
         starts = [n for n, pair in enumerate(pairwise((*units, ""))) if pair[0] in single or pair in longer]
         matches, end = [], 0
         for start in starts:
-            for phrase in (*longer.get(units[start : start + 2], ()), units[start : start + 1]):
-                stop = start + len(phrase)
-                if units[start:stop] == phrase and phrase in self._tags:
-                    matches.append(PhraseMatch(phrase, self._tags[phrase], start, stop <= end))
+            for form in (*longer.get(units[start : start + 2], ()), units[start : start + 1]):
+                stop = start + len(form)
+                if units[start:stop] == form and (phrase := self._forms.get(form)):
+                    matches.append(PhraseMatch(phrase, self._tags[phrase], start, stop <= end, start < end))
                     end = max(end, stop)
         return matches

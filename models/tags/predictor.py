@@ -1,7 +1,6 @@
 """Tagging texts with the stored model, and with a group's own tags."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -70,20 +69,19 @@ class Tagger:
 
         `groups` has each text's group. Its own tags, from the settings and `definitions`, go before the model's.
         """
-        found = self.choose(self.probabilities(texts))
-        for text, tags in zip(texts, found, strict=True):
-            if tags and _is_chinese(text):
-                tags[:] = dict.fromkeys(self.config.chinese_names.get(tag, tag) for tag in tags)
         definitions = (*self._settings.tags, *definitions)
-        by_group: dict[str | None, list[int]] = defaultdict(list)
-        for index in range(len(texts) if definitions else 0):
-            by_group[groups[index] if groups else None].append(index)
-        for group, indexes in by_group.items():
-            if own := tuple(tag for tag in definitions if tag.group in (None, group)):
-                for index, tags in zip(
-                    indexes, self._defined(own).tag([texts[i] for i in indexes]), strict=True
-                ):
-                    found[index] = list(dict.fromkeys(tags + found[index]))[:MAX_TAGS]
+        defined = {
+            group: self._defined(own)
+            for group in set(groups) or {None}
+            if (own := tuple(tag for tag in definitions if tag.group in (None, group)))
+        }
+        found = []
+        for index, (text, tags) in enumerate(zip(texts, self.choose(self.probabilities(texts)), strict=True)):
+            if tags and _is_chinese(text):
+                tags = [self.config.chinese_names.get(tag, tag) for tag in tags]
+            if tagger := defined.get(groups[index] if groups else None):
+                tags = list(dict.fromkeys(tagger.tag(text, tags) + tags))[:MAX_TAGS]
+            found.append(tags)
         return found
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
@@ -95,7 +93,7 @@ class Tagger:
         candidates = [index for index, found in enumerate(mentions) if found or not config.cues]
         for start in range(0, len(candidates), _CHUNK):
             chunk = candidates[start : start + _CHUNK]
-            cut = [cut_text(texts[index], self._settings.dictionary) for index in chunk]
+            cut = [cut_text(texts[index], config.max_bytes, self._settings.dictionary) for index in chunk]
             encoded = encode(cut, self._encoder, config.max_tokens)
             documents = self._featurizer.documents(
                 cut, [mentions[index] for index in chunk], encoded.sentences

@@ -40,9 +40,12 @@ def title_of(text: str) -> str:
     return text[:MAX_TITLE_CHARS].partition("\n")[0]
 
 
-def cut_text(text: str, dictionary: Path | None = None) -> CutText:
+def cut_text(text: str, max_bytes: int | None, dictionary: Path | None) -> CutText:
     """Cut the beginning of a text into words. A title that is a whole line is cut only once."""
-    text, title = text[:MAX_CHARS], title_of(text)
+    text = text[:MAX_CHARS]
+    if max_bytes:
+        text = text.encode(errors="replace")[:max_bytes].decode(errors="ignore")
+    title = title_of(text)
     title_words = words(title, dictionary)
     if len(title) == MAX_TITLE_CHARS:
         return CutText(text, words(text, dictionary), title, title_words)

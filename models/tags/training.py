@@ -63,7 +63,9 @@ def train_tagger(job: Job, template: TagsConfig) -> None:
     examples += _unrelated(job.library.static, examples, np.random.default_rng(job.seed))
 
     encoder, dictionary = job.encoder(), job.library.settings.dictionary
-    texts, dev_texts = ([cut_text(row.text, dictionary) for row in rows] for rows in (examples, held_out))
+    texts, dev_texts = (
+        [cut_text(row.text, template.max_bytes, dictionary) for row in rows] for rows in (examples, held_out)
+    )
     terms = [terms_of(text.text, text.words, "subwords" not in without) for text in texts]
     arrays = build_graph(terms, tags, template.n_terms)
     encoded, dev = (encode(cut, encoder, template.max_tokens) for cut in (texts, dev_texts))
@@ -85,8 +87,8 @@ def train_tagger(job: Job, template: TagsConfig) -> None:
     )
     finder, featurizer = MentionFinder(config), TagFeaturizer(config, arrays)
     documents, dev_documents = (
-        featurizer.documents(cut, [finder.find(text.text) for text in cut], vectors.sentences)
-        for cut, vectors in ((texts, encoded), (dev_texts, dev))
+        featurizer.documents(cut, [finder.find(row.text) for row in rows], vectors.sentences)
+        for rows, cut, vectors in ((examples, texts, encoded), (held_out, dev_texts, dev))
     )
     targets, dev_targets = _targets(examples, tags), _targets(held_out, tags)
     votes = None

@@ -1,5 +1,6 @@
 """G-RNN: the shipped tags, and users' own sets."""
 
+import itertools
 import json
 import random
 from pathlib import Path
@@ -12,6 +13,7 @@ from unsnarl.errors import InputError
 from unsnarl.models.folder import read_weights
 from unsnarl.models.tags.config import TagsConfig
 from unsnarl.models.tags.data import Tagged, read_tagged
+from unsnarl.models.tags.excerpt import thread_text
 from unsnarl.models.tags.features import Document
 from unsnarl.models.tags.knn import KnnTagger
 from unsnarl.models.tags.knn_training import build_knn_index
@@ -26,16 +28,19 @@ FITTING = {
     "hi all\nmy wifi drops every few minutes on this laptop\nany ideas": "wireless",
     "grub shows no menu after I installed the new kernel": "grub2",
     "python怎么读取json文件": "python",
-    "湖人队昨晚的比赛赢了吗，詹姆斯得了多少分": "news_sports",
+    "湖人队昨晚的比赛赢了吗，詹姆斯得了多少分": "体育运动",
+    "期中考试改到下周三了\n范围是前五章": "考试",
+    "周六聚餐去哪\n火锅吧\n好": "吃喝",
+    "anyone up for football on saturday": "sports",
 }
 UNFITTING = [
     "",
     "ok",
     "哈哈哈",
-    "lunch anyone?",
-    "Are you coming to the party tonight?\nYes, I'll bring a cake",
-    "happy birthday! have a great day",
-    "你吃饭了吗\n还没呢\n一起吧",
+    "can someone clean the windows this weekend\nand the rust on the gate",
+    "I love Monty Python",
+    "the driver was late again\nhow did he react",
+    "这些问题我们集中考虑一下",
 ]
 
 
@@ -66,6 +71,31 @@ def test_shipped_tags(tagger):
 def test_no_tag_when_none_fits(tagger):
     assert tagger.tag(UNFITTING) == [[]] * len(UNFITTING)
     assert tagger.tag([]) == []
+
+
+def test_a_language_is_tagged_only_where_it_is_named(tagger):
+    [tags] = tagger.tag(
+        ["How do I make an async method of my class library return a task?\nin python, use asyncio"]
+    )
+    assert tags == ["python"]
+
+
+def test_one_weak_cue_is_not_enough_and_a_false_cue_hides_a_real_one():
+    config = TagsConfig(
+        model="tags",
+        tags=["cars", "pets"],
+        cues={"cars": ["spare-tyre"], "pets": ["猫", "puppy"]},
+        weak_cues={"cars": ["oil", "engine"]},
+        false_cues=("熊猫",),
+    )
+    texts = ["oil, more oils", "engine oil", "two spare tyres", "a spare", "看熊猫", "小猫 and puppies"]
+    assert [list(MentionFinder(config).find(text)) for text in texts] == [[], [0], [0], [], [], [1]]
+
+
+def test_a_thread_is_read_without_links_names_and_placeholders():
+    texts = ["[图片]", None, "@python see https://example.org/java\nplease", "```\nimport docker\n```ok"]
+    assert thread_text(texts).split() == ["see", "please", "ok"]
+    assert thread_text(itertools.repeat("and so on")).count("\n") < 100
 
 
 def test_batching_changes_no_answer(tagger):
