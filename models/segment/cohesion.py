@@ -21,11 +21,14 @@ _MAX_Z = 4
 
 def cohesion_features(spaces: dict[str, Floats]) -> dict[str, Array]:
     """The cohesion features of the gap before each sentence, from its vectors [sentences, any] in each space."""
-    products = np.stack([vectors @ vectors.T for vectors in spaces.values()])
-    n = products.shape[-1]
+    products = np.stack([vectors @ vectors.T for vectors in spaces.values()], axis=-1, dtype=np.float64)
+    n = len(products)
     # The dot product of two spans' sums is four look-ups in a summed-area table of the sentences' products.
-    sums = np.zeros((len(spaces), n + 1, n + 1))
-    sums[:, 1:, 1:] = products.cumsum(1, np.float64).cumsum(2)
+    sums = np.zeros((n + 1, n + 1, len(spaces)))
+    np.cumsum(products, axis=1, out=sums[1:, 1:])
+    for row in range(1, n):  # many times quicker than `cumsum` along the outer axis
+        sums[row + 1] += sums[row]
+    sums = sums.transpose(2, 0, 1)
     a, b, c, d = np.clip(np.arange(n) + _OFFSETS[..., None], 0, n)
     across, left, right = (
         sums[:, q, s] - sums[:, p, s] - sums[:, q, r] + sums[:, p, r]

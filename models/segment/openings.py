@@ -13,8 +13,7 @@ from unsnarl.models.arrays import Array, Floats
 N_FIRST_WORDS = 3
 
 _MAX_CHARS = 400
-_YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
-_NEVER = 10_000
+_YEAR = re.compile(r"(?:1[5-9]|20)(?<!\d..)\d\d(?!\d)")
 
 
 def keyword_features(holds: Floats, opens: Floats, idf: Floats) -> dict[str, Array]:
@@ -22,22 +21,33 @@ def keyword_features(holds: Floats, opens: Floats, idf: Floats) -> dict[str, Arr
 
     `holds` [sentences, keywords] marks each sentence's keywords, and `opens` those among its first words.
     """
-    n, counts, seen = len(holds), holds.sum(axis=0), holds.cumsum(axis=0)
-    positions = np.arange(n)[:, None]
-    latest = np.maximum.accumulate(np.where(holds > 0, positions, -_NEVER))
-    ages = positions - np.vstack([np.full_like(latest[:1], -_NEVER), latest[:-1]])
-    recurring, rare = idf * (counts > 1), idf * (counts <= 3)
-    opening_count = (opens * counts).max(axis=1)
+    n, counts = len(holds), holds.sum(axis=0)
+    # One entry for each use of a keyword, keyword by keyword.
+    keywords, rows = np.nonzero(holds.T > 0)
+    first, last = np.diff(keywords, prepend=-1) != 0, np.diff(keywords, append=-1) != 0
+    ages = np.where(first, np.inf, np.diff(rows, prepend=0))
+    opening, count, idf = opens[rows, keywords], counts[keywords], idf[keywords]
+    recurring, rare = idf * (count > 1), idf * (count <= 3)
+
+    def total(values: Array) -> Array:
+        return np.bincount(rows, values, n)
+
+    def greatest(values: Array) -> Array:
+        found = np.zeros(n, np.float32)
+        np.maximum.at(found, rows, values)
+        return found
+
+    opening_count = greatest(opening * count)
     return {
-        "first_uses": np.log1p((holds * (seen == 1)) @ recurring / 8),
-        "last_uses": np.log1p((holds * (seen == counts)) @ recurring / 8),
+        "first_uses": np.log1p(total(recurring * first) / 8),
+        "last_uses": np.log1p(total(recurring * last) / 8),
         "opening_keyword_share": opening_count / n,
         "opens_with_subject": opening_count / max(counts.max(), 1),
-        "keyword_share": (holds * counts).max(axis=1) / n,
-        "echoes_previous": np.log1p((holds * (ages == 1)) @ rare / 4),
-        "echoes_recent": np.log1p((holds * (ages <= 4)) @ rare / 4),
-        "resumes_earlier": np.log1p((holds * (ages > 6) * (ages < _NEVER)) @ idf / 8),
-        "opens_with_recent": (opens * (ages <= 2) * (counts < n / 5)).max(axis=1),
+        "keyword_share": greatest(count) / n,
+        "echoes_previous": np.log1p(total(rare * (ages == 1)) / 4),
+        "echoes_recent": np.log1p(total(rare * (ages <= 4)) / 4),
+        "resumes_earlier": np.log1p(total(idf * (ages > 6) * ~first) / 8),
+        "opens_with_recent": greatest(opening * (ages <= 2) * (count < n / 5)),
     }
 
 
