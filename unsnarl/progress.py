@@ -1,4 +1,4 @@
-"""Progress bars, on standard error and only where a person is watching."""
+"""Progress bars, shown only when standard error is a terminal."""
 
 import sys
 from collections.abc import Iterable

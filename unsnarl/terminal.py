@@ -1,4 +1,4 @@
-"""Chat text on its way to a terminal."""
+"""Makes chat text safe to print in a terminal."""
 
 import re
 from collections.abc import Iterable

@@ -115,6 +115,7 @@ def test_a_persons_words_stay_under_any_mark(read):
     assert [(m.sender, m.text) for m in messages] == [
         *[("tom", "has left"), ("ines", "moved to eight"), ("ines", "one\ntwo")]
     ]
+    assert read("2025-02-21 19:05:00\tines\tone\n2025-02-21 19:05:00\t\ttwo\n")[0].text == "one\ntwo"
     old = read("[19:05] <ines> hi\n=== ines waves\n=== Netsplit over\n=== ines [i@h] has left #choir []\n")
     assert [m.text for m in old] == ["hi", "waves"]
 

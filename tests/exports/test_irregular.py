@@ -72,7 +72,7 @@ def test_a_folder_goes_on_past_a_file_that_cannot_be_read(read, caplog):
     files = {"a.json": chat(post(1)), "b.json": '{"messages": [', "c.csv": "AuthorID,Author,Date\n"}
     files["d.json"] = chat(post(1, date="?"), post(2, date="?")) | {"id": 6}
     assert [m.group for m in read(files, "a.zip")] == ["Choir"]
-    for cause in ("to their end (3)", "b.json, line 1: broken JSON", "lacks `Content`", "d.json, message 1"):
+    for cause in ("read whole (3)", "b.json, line 1: broken JSON", "lacks `Content`", "d.json, message 1"):
         assert cause in caplog.text
 
 
@@ -111,6 +111,10 @@ def test_a_folder_goes_on_past_a_file_that_cannot_be_read(read, caplog):
         ("09:00\tWelcome\tHall\n10:00\tCoffee\tFoyer\n", "unknown format"),
         ("09:00 Welcome: the plan\n10:00 Break: coffee\n", "unknown format"),
         ("09:00 — Welcome all\n10:00 — Coffee break\n", "unknown format"),
+        (
+            "21/02/2025 09:00 - Doors open\n21/02/2025 09:10 - Decision: sing\n21/02/2025 09:20 - Break\n",
+            "unknown",
+        ),
         ("<note> hello\n<to> Ines </to>\n</note>\n", "unknown format"),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",

@@ -93,6 +93,13 @@ def test_telegram_chats_of_an_account_stay_apart_and_json_wins_over_pages(read):
     assert [m.text for m in read(both, "b.zip")] == ["json"]
 
 
+def test_a_long_page_is_read_in_sections(read):
+    blocks = [telegram_block(n, AT, f"é{n}" * 100, "Ines" if n == 1 else None) for n in range(1, 1500)]
+    assert [(m.sender, m.text) for m in read(page(*blocks))] == [
+        ("Ines", f"é{n}" * 100) for n in range(1, 1500)
+    ]
+
+
 def test_damaged_and_endless_pages_are_refused(read, monkeypatch):
     content = page(telegram_block(1, AT, "one", "Ines"), telegram_block(2, AT, "two"))
     with pytest.raises(InputError, match="cut short"):

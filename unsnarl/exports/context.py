@@ -17,7 +17,8 @@ from unsnarl.schema import Message
 NOTICES = "system notices"
 DELETED = "deleted messages"
 STRAY = "lines outside any message"
-UNREADABLE = "files that could not be read to their end"
+EMPTY_ROWS = "rows with neither a time nor a text"
+UNREADABLE = "files that could not be read whole"
 UNKNOWN_SENDER = "unknown"
 MAX_LINES = 100_000
 _MAX_NAMED_FILES = 5
@@ -96,7 +97,7 @@ class ExportContext:
         self.left_out[what] += 1
 
     def leave_out_notice(self, group: str, id: str) -> None:
-        """Count a notice, and see that nothing is taken for a reply to it."""
+        """Count a notice, and record its id so that no message counts as a reply to it."""
         self.left_out[NOTICES] += 1
         self.notice_ids.add((group, id))
 

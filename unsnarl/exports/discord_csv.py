@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from datetime import datetime
 from functools import partial
 
-from unsnarl.exports.context import NOTICES, ExportContext, ExportReader
+from unsnarl.exports.context import EMPTY_ROWS, NOTICES, ExportContext, ExportReader
 from unsnarl.exports.discord_common import is_notice, split_name
 from unsnarl.exports.markup import file_placeholder, placeholder
 from unsnarl.files import File
@@ -26,6 +26,9 @@ def _read(table: Table, file: File, context: ExportContext) -> Iterator[Message]
     times = context.timestamps(file, lambda: (row["Date"] for row in table.rows("Content")))
     group = ""
     for row in table.rows("Content", context.irregular):
+        if not row["Date"] and not row["Content"]:
+            context.leave_out(EMPTY_ROWS)
+            continue
         time = times.read(row["Date"])
         group = group or _group(file, time, context)
         if time:
@@ -38,7 +41,7 @@ def _read(table: Table, file: File, context: ExportContext) -> Iterator[Message]
         yield Message(
             group=group,
             id=context.new_id(group, time),
-            sender=row["Author"],
+            sender=row["Author"] or row["AuthorID"],
             sender_name=row["Author"],
             time=time,
             text=text or placeholder("media"),

@@ -71,7 +71,7 @@ _BY_TEXT = (
 
 
 def holds_messages(file: File, *, alone: bool) -> bool:
-    """Whether the file is message JSON Lines. One given `alone` may open with a bad line, to be told so."""
+    """Whether the file is message JSON Lines. If given `alone`, its first line may be invalid."""
     first, *rest = file.head.lstrip().split("\n", 4)[:4]
     if jsonl.is_message(first):
         return True

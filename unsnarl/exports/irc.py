@@ -69,14 +69,14 @@ def _entries(
         return bool(is_doubtful) and action.nick not in speakers()
 
     entry: tuple[LogLine, list[str]] | None = None
+    last_clock = None
     for raw in filter(str.strip, file.lines()):
         is_heading = HEADING.match(raw)
         stamp, line = split_line(raw, colons=dialect.colons)
         is_entry = stamp or line.mark == "===" or (not dialect.is_stamped and line.kind != "unknown")
         if entry and entry[0].kind != "notice" and not is_heading:
-            # The Lounge marks the further lines of a message with a bar.
-            if stamp and line.kind == "unknown" and line.text.startswith("|"):
-                context.continue_text(entry[1], line.text[2:], like_header=False)
+            if stamp and line.kind == "continuation" and stamp["clock"] == last_clock:
+                context.continue_text(entry[1], line.text, like_header=False)
                 continue
             if not is_entry and (dialect.colons or raw[0] in " \t"):
                 context.continue_text(entry[1], raw.strip(), like_header=False)
@@ -91,7 +91,8 @@ def _entries(
         else:
             if stamp:
                 clock.advance(stamp)
-            if line.kind == "unknown" or (line.kind == "action" and is_notice(line)):
+                last_clock = stamp["clock"]
+            if line.kind in ("unknown", "continuation") or (line.kind == "action" and is_notice(line)):
                 line = LogLine("notice", line.whole)
             entry = line, [line.text]
     if entry:

@@ -74,4 +74,4 @@ def _is_log_without_server(file: File, parsed: _Parsed, *, colons: bool, strict:
         return bool(is_dated) and all(
             any(map(str.isalpha, nick)) or re.fullmatch(NICK, nick) for nick in speakers
         )
-    return any(line.kind != "action" or line.mark != "—" for stamp, line in parsed if stamp in stamps)
+    return bool(speakers) or any(stamp and line.mark == "*" for stamp, line in parsed)

@@ -83,7 +83,7 @@ _RENAME = re.compile(r"(?:Nick change: )?(\S+) (?:is now known as|changed nick t
 class LogLine(NamedTuple):
     """What a line says after its stamp."""
 
-    kind: Literal["speech", "action", "notice", "unknown"]
+    kind: Literal["speech", "action", "notice", "continuation", "unknown"]
     text: str
     nick: str = ""
     channel: str | None = None
@@ -109,6 +109,8 @@ def split_line(line: str, *, colons: bool) -> tuple[re.Match[str] | None, LogLin
         return stamp, _parse(rest, colons)
     prefix = prefix.strip()
     nick = prefix.lstrip("~&@%+!")
+    if not prefix:
+        return stamp, LogLine("continuation", rest)
     if prefix == "*":
         return stamp, _parse(f"* {rest}", colons)._replace(mark="")
     if any(map(str.isalnum, nick)) or re.fullmatch(NICK, nick):
@@ -143,6 +145,8 @@ def _parse(text: str, colons: bool) -> LogLine:
         if notice[0].startswith("==="):  # Ubuntu's older logs write actions so too.
             return LogLine("action", rest.strip(), nick, mark="===")
         return LogLine("notice", text[notice.end() :])
+    if text.startswith("| ") or text == "|":  # The Lounge's.
+        return LogLine("continuation", text[2:])
     if raw := _PRIVMSG.match(text):
         return _speech(raw["nick"], text[raw.end() :], raw["channel"])
     if colons and (said := _SAID_WITH_COLON.match(text)) and said["nick"] not in _LABELS:

@@ -14,7 +14,7 @@ _GROUP = re.compile(r'\s*\{[^{\[]*(?<!\\)"group"\s*:')
 
 
 def is_message(line: str) -> bool:
-    """Whether a line, right or wrong, is meant as a message, and is not an export on one line."""
+    """Whether a line is meant as a message, valid or not, rather than being a whole export on one line."""
     return bool(_GROUP.match(line) or (_OPENING.match(line) and not is_export(line)))
 
 

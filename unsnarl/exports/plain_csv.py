@@ -1,11 +1,11 @@
-"""A table of anybody's making, whose header names a sender, a text and, usually, a time."""
+"""Any CSV file whose header names a sender, a text and, usually, a time."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
 from unsnarl.errors import InputError
-from unsnarl.exports.context import ExportContext, ExportReader
+from unsnarl.exports.context import EMPTY_ROWS, ExportContext, ExportReader
 from unsnarl.files import File
 from unsnarl.schema import Message
 from unsnarl.tables import Table
@@ -45,7 +45,7 @@ def _read(table: Table, file: File, context: ExportContext) -> Iterator[Message]
         group = row["group"] or context.file_group(file)
         time = times.read(stamp) if (stamp := _stamp(row)) else None
         if not stamp and not row["text"]:
-            context.leave_out("rows with neither a time nor a text")
+            context.leave_out(EMPTY_ROWS)
             continue
         yield Message(
             group=group,

@@ -1,4 +1,4 @@
-"""The bar over a large export, on standard error and only where a person is watching."""
+"""The progress bar for a large export, shown only when standard error is a terminal."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ def watched(files: list[File], show: Callable[[int], None]) -> Iterator[File]:
     """The files, each of which moves the bar on as it is read."""
     before = 0
     for listed in files:
-        file = copy(listed)  # What a file remembers of its content goes with the copy.
+        file = copy(listed)  # Its cached head is freed with the copy.
         file.on_read = partial(_show_sum, show, before)
         yield file
         before += file.size

@@ -20,7 +20,7 @@ _PROGRAM_LINE = re.compile(
     rf"|(?:- )?\[?(?i:{_LEVEL})(?:[\]:\t]| - ))"
 )
 _STAMPED = re.compile(r"\W?\d")
-# A name, with advice where there is any, and what the start of such a file holds.
+# The name of each format, with any advice, and a pattern for the start of its files.
 _TEXTS = {
     "a chat saved by LINE for the desktop, which does not mark where a name ends; export it on a phone": (
         r"(?:.*\n){0,3}\d{4}\.\d\d\.\d\d \w+\n+\d\d:\d\d [^\t\n]+(?:\n|$)"
@@ -38,10 +38,7 @@ _DOCUMENTS = {
         r'"channel_id"\s*:[\s\S]*"(?:mention_everyone|global_name)"\s*:'
     ),
 }
-_PAGES = {
-    "a Messenger or Instagram page; download it as JSON": r"\b_a6-[a-z]\b|\b_2lej\b|uiBoxWhite",
-    "a page of a Telegram export that holds no chat; give the export's folder": r"page_body",
-}
+_META_PAGE = re.compile(r"\b_a6-[a-z]\b|\b_2lej\b|uiBoxWhite")
 
 
 class UnknownFormatError(FileError):
@@ -62,7 +59,7 @@ def near_miss(file: File) -> str | None:
     if JSON_START.match(file.head):
         name = next((name for name, keys in _DOCUMENTS.items() if re.search(keys, file.head[:4000])), None)
     elif HTML_START.match(file.head):
-        name = next((name for name, mark in _PAGES.items() if re.search(mark, file.head)), None)
+        name = "a Messenger or Instagram page; download it as JSON" if _META_PAGE.search(file.head) else None
     else:
         name = lookalike(file)
         if not name:
@@ -87,6 +84,8 @@ def why_unknown(file: File) -> InputError:
             "unknown format: it is JSON, but no known chat export; messages of your own go one to a line, "
             "each with `group`, `id`, `sender` and `text`"
         )
+    if HTML_START.match(head) and "page_body" in head:
+        return InputError("this page of a Telegram export holds no chat; give the export's folder")
     if HTML_START.match(head) or head[:20].lower().startswith("from: <save by"):
         return InputError(
             "unknown format: it is a web page, but not Telegram's or DiscordChatExporter's; "

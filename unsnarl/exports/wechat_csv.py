@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
-from unsnarl.exports.context import NOTICES, ExportContext, ExportReader
+from unsnarl.exports.context import EMPTY_ROWS, NOTICES, ExportContext, ExportReader
 from unsnarl.exports.markup import placeholder
 from unsnarl.exports.quotes import QuoteIndex
 from unsnarl.files import File
@@ -38,7 +38,10 @@ def _timed(
 ) -> Iterator[tuple[dict[str, str], datetime | None]]:
     times = context.timestamps(table.file, lambda: (row[column] for row in table.rows(text)))
     for row in table.rows(text, context.irregular):
-        yield row, times.read(row[column], row.get("CreateTime", ""))
+        if row[column] or row[text]:
+            yield row, times.read(row[column], row.get("CreateTime", ""))
+        else:
+            context.leave_out(EMPTY_ROWS)
 
 
 def _memotrace_old(table: Table, file: File, context: ExportContext) -> Iterator[Message]:

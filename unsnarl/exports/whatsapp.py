@@ -6,7 +6,7 @@ Until 2018, iOS wrote `date, time: name: text`. Text copied from WhatsApp Web ha
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from unsnarl.exports import whatsapp_words as words
@@ -35,6 +35,7 @@ _SENDER = re.compile(r"([^\n]{1,120}?)\s?:(?:[^\S\n]|$|(?=\u200e))", re.MULTILIN
 # Without a space after it, a colon may also belong to a time or an address.
 _TIGHT_SENDER = re.compile(r"([^\n:：]{1,40})(?:：|:(?!//)(?<!\d:)|:(?![\d/]))")
 _QUOTES = re.compile('["“”„«»「」]')
+_MAY_BE_MEDIA = re.compile("[<(（\u200e]")
 _OPEN_BRACKET = re.compile(r" \(\w[^)]*$")
 
 
@@ -62,7 +63,7 @@ class _Entry(NamedTuple):
 def recognise(file: File) -> ExportReader | None:
     """The reader, if the file opens with a header."""
     style = _style(file.head.lstrip().partition("\n")[0])
-    return partial(_read, style) if style else None
+    return partial(_read, style) if style and not _is_diary(style, file) else None
 
 
 def recognise_below_title(file: File) -> ExportReader | None:
@@ -71,6 +72,15 @@ def recognise_below_title(file: File) -> ExportReader | None:
     spoken = (line for line in lines if _SENDER.match(re.split(r"\] | - ", line, maxsplit=1)[-1]))
     styles = list(filter(None, map(_style, spoken)))
     return partial(_read, styles[0]) if len(styles) > 1 else None
+
+
+def _is_diary(style: _Style, file: File) -> bool:
+    """Whether most dated lines have no sender, and yet none of them reads like a notice."""
+    headers = filter(None, map(style.pattern.match, file.head.split("\n", 100)[:100]))
+    texts = [header.string[header.end() :][:300] for header in headers]
+    nameless = [text for text in texts if not _sender(text, set())]
+    may_be_notices = any(not text.isascii() or words.IN_NOTICES.search(text) for text in nameless)
+    return 2 * len(nameless) > len(texts) and not may_be_notices and "WhatsApp" not in str(file.path)
 
 
 def _style(line: str) -> _Style | None:
@@ -85,23 +95,23 @@ def _read(style: _Style, file: File, context: ExportContext) -> Iterator[Message
     name = path_text(file.path.parent.name) if file.stem == "_chat" else context.file_name(file, file.stem)
     group = context.group(("whatsapp", file.path), words.chat_name(name) or "WhatsApp")
     members: set[str] = set()
-    chat_sender = None  # The name under which iOS writes notices about the whole chat.
+    chat_names = {words.chat_name(name)}  # Under these, iOS writes notices about the whole chat.
     for number, entry in enumerate(_entries(style, file, context)):
         written = "\n".join(entry.lines)
         named = _sender(written, members)
         if not named:
             context.leave_out(NOTICES)
             continue
-        sender = _name(named)
+        sender = _name(named[1])
         body = words.without_edit_mark(written[named.end() :].strip()).rstrip(f"{_MARK} ")
         is_marked = body.startswith(_MARK)
         if number == 0 and is_marked:
-            chat_sender = sender
+            chat_names.add(sender)
         if words.DELETED.fullmatch(body.removeprefix(_MARK)) and (is_marked or style.pattern is not _IOS):
             context.leave_out(DELETED)
             continue
         text = _media(body, is_marked=entry.is_marked)
-        is_chat = sender not in members and sender in (chat_sender, words.chat_name(name))
+        is_chat = sender not in members and sender in chat_names
         if text is None and is_marked and _is_notice(body, sender, is_chat=is_chat):
             context.leave_out(NOTICES)
             continue
@@ -113,20 +123,21 @@ def _read(style: _Style, file: File, context: ExportContext) -> Iterator[Message
 def _sender(written: str, members: set[str]) -> re.Match[str] | None:
     """The name and its colon. A notice has neither, but may quote a group's name with a colon in it."""
     named = _SENDER.match(written)
-    if named and _name(named) in members:
+    if named and _name(named[1]) in members:
         return named
     tight = _TIGHT_SENDER.match(written)
-    if tight and (not named or _name(tight) in members):
+    if tight and (not named or _name(tight[1]) in members):
         named = tight
-    if not named or _name(named) in members:
+    if not named or _name(named[1]) in members:
         return named
     is_in_quotes = len(_QUOTES.findall(named[1])) % 2 and _QUOTES.search(written, named.end())
     is_in_brackets = _OPEN_BRACKET.search(named[1]) and ")" in written[named.end() :]
     return None if is_in_quotes or is_in_brackets or words.NOTICE_BEFORE_COLON.search(named[1]) else named
 
 
-def _name(named: re.Match[str]) -> str:
-    return " ".join(_visible(named[1]).split()).removeprefix("~ ")
+@lru_cache(4096)
+def _name(written: str) -> str:
+    return " ".join(_visible(written).split()).removeprefix("~ ")
 
 
 def _entries(style: _Style, file: File, context: ExportContext) -> Iterator[_Entry]:
@@ -164,6 +175,8 @@ def _after(line: str, header: str) -> str:
 
 def _media(body: str, *, is_marked: bool) -> str | None:
     """The caption or placeholder, if the app's own words for media are in the text."""
+    if not _MAY_BE_MEDIA.search(body):
+        return None
     said, marked, own = body.rpartition(_MARK)
     if said.endswith("<"):  # Older releases put the mark inside the brackets.
         said, own = said[:-1], f"<{own}"
@@ -176,7 +189,7 @@ def _media(body: str, *, is_marked: bool) -> str | None:
         name = attached["inside"] or attached["before"]
         return file_placeholder(name) if attached.string != first else caption or file_placeholder(name)
     kind = words.media_kind(first)
-    if (words.OMITTED_ANDROID.fullmatch(first) and kind) or (
+    if (words.OMITTED_ANDROID.fullmatch(first) and (kind or "omitted" not in first)) or (
         marked and words.OMITTED_IOS.fullmatch(first) and (kind or is_marked)
     ):
         return caption or placeholder(kind or "media")
@@ -186,12 +199,11 @@ def _media(body: str, *, is_marked: bool) -> str | None:
 def _is_notice(body: str, sender: str, *, is_chat: bool) -> bool:
     """Whether a text that opens with the mark is the app's. Keyboards and pasted text put the mark there too."""
     text = _visible(body).strip()
-    if text.startswith("@") or words.SHARED.match(text):
+    if text.startswith("@") or text.endswith(("?", "？")) or words.SHARED.match(text):
         return False
     # In any language, a notice under a member's name is about that member.
-    return (
-        is_chat or (sender in " ".join(text.split()) and "\n" not in text) or bool(words.NOTICE.match(text))
-    )
+    names_sender = re.search(rf"(?<![A-Za-z]){re.escape(sender)}(?![A-Za-z])", " ".join(text.split()))
+    return is_chat or bool(names_sender and "\n" not in text) or bool(words.NOTICE.match(text))
 
 
 def _visible(text: str) -> str:

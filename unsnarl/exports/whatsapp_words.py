@@ -32,7 +32,7 @@ _EDITED = re.compile(
     + "[^<>\n]{0,12}>$"
 )
 _OMITTED = _any(
-    "omitted|weggelassen|ausgeschlossen|omitid[oa]|omise?|absente?|retiré|omess[oaie]|ocultad?[oa]?",
+    "omitted|weggelassen|ausgeschlossen|omitid[oa]|omise?|absente?|retiré|omess[oaie]|ocult(?:ad)?[oa]",
     "weggelaten|отсутствует|без медиа|dahil edilmedi|tidak disertakan|pominięto|utelämna|udeladt|utelatt|jätetty pois",
     "省略|略去|忽略|メディアなし|含まれていません|제외됨|생략|استبعاد",
 )
@@ -53,8 +53,8 @@ NOTICE = re.compile(
     _any(
         r".{0,80}(?:end-to-end|Ende-zu-Ende|de extremo a extremo|de bout en bout|de ponta a ponta|端[到對]端)",
         r".{1,60} (?:(?:changed|deleted|created) (?:this|the) group|changed the (?:subject|settings))",
-        r"You (?:added|removed|left$|joined|(?:un)?blocked|were added)|You.re (?:now|no longer) an admin",
-        r"(?-i:(?:(?:[A-Z~+]\S*|[\d()-]+)\s){1,4}(?:(?:added|removed) (?:you$|[A-Z~+])|left$))",
+        r"You (?:left$|joined|(?:un)?blocked|were added)|You.re (?:now|no longer) an admin",
+        r"(?-i:(?:(?:[A-Z~+]\S*|[\d()-]+)\s){1,4}(?:added|removed) (?:you$|[A-Z~+]))",
         r".{1,60} (?:(?:was|were) (?:added|removed)$|joined (?:using|from|via) |(?:un)?pinned a message)",
         r".{1,60} (?:changed (?:their phone|to \+\d)|turned o(?:n|ff) (?:disappearing|admin)|is a contact)",
         r"(?:Missed |Silenced )?(?:group )?(?:voice|video|group) call(?:$|[.,] )|.{1,60} started a \w* ?call",
@@ -67,6 +67,9 @@ NOTICE = re.compile(
     )
 )
 """How the notices begin that iOS writes under a member's name without naming that member."""
+IN_NOTICES = re.compile(
+    rf"\+\d|WhatsApp|\b(?:added|left|joined|removed|created|changed)\b|[Gg]r[ou]+p|{NOTICE.pattern}"
+)
 NOTICE_BEFORE_COLON = re.compile(
     _any(
         r" (?:changed|created) (?:the |this )?(?:group|subject)|end-to-end|^Your security code",
@@ -81,7 +84,7 @@ NOTICE_BEFORE_COLON = re.compile(
 _KINDS = {
     "image": re.compile(_any("imag|immagine|photo|foto|bild|afbeelding|изображение|图|圖|照片")),
     "video": re.compile(_any("v[ií]d[eé]o|gif|видео|视频|影片")),
-    "audio": re.compile(_any("[aá]udio|аудио|音频|语音|音訊")),
+    "audio": re.compile(_any("[aá]udio|voice|аудио|音频|语音|音訊")),
     "sticker": re.compile(_any("sticker|figurinha|стикер|贴")),
     "file": re.compile(_any("do[ck]ument|документ|文档|文件")),
     "media": re.compile(
