@@ -111,7 +111,7 @@ def _read(style: _Style, file: File, context: ExportContext) -> Iterator[Message
             context.leave_out(DELETED)
             continue
         text = _media(body, is_marked=entry.is_marked)
-        is_chat = sender not in members and sender in chat_names
+        is_chat = sender not in members and (sender in chat_names or bool(words.MEMBERSHIP.search(body)))
         if text is None and is_marked and _is_notice(body, sender, is_chat=is_chat):
             context.leave_out(NOTICES)
             continue

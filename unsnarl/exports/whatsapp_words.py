@@ -67,9 +67,9 @@ NOTICE = re.compile(
     )
 )
 """How the notices begin that iOS writes under a member's name without naming that member."""
-IN_NOTICES = re.compile(
-    rf"\+\d|WhatsApp|\b(?:added|left|joined|removed|created|changed)\b|[Gg]r[ou]+p|{NOTICE.pattern}"
-)
+MEMBERSHIP = re.compile(r"\b(?:added|left|joined|removed|created|changed)\b")
+IN_NOTICES = re.compile(rf"\+\d|WhatsApp|[Gg]r[ou]+p|{MEMBERSHIP.pattern}|{NOTICE.pattern}")
+"""Words that a run of notices would hardly lack."""
 NOTICE_BEFORE_COLON = re.compile(
     _any(
         r" (?:changed|created) (?:the |this )?(?:group|subject)|end-to-end|^Your security code",
