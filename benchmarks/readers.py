@@ -7,7 +7,7 @@ import argparse
 import json
 import multiprocessing
 import random
-import resource
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -38,9 +38,9 @@ def read(path: Path, count: int, *, yardstick: bool) -> tuple[float, float]:
     with path.open("rb") as lines:
         found = sum(1 for _ in (map(json.loads, lines) if yardstick else Source(path)))
     assert found == count, f"{path.name} gave {found} of {count} messages"
-    return (time.process_time() - start) / count * 1e6, resource.getrusage(
-        resource.RUSAGE_SELF
-    ).ru_maxrss / 1024
+    # `getrusage` would count the parent's memory too, which writing the chat has raised.
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return (time.process_time() - start) / count * 1e6, int(peak[1]) / 1024
 
 
 def measure(write, count: int, *, yardstick: bool = False) -> tuple[float, float, float]:
