@@ -1,4 +1,6 @@
-"""Stock phrases of chat: fillers, thanks and farewells. Every model and view takes them from here."""
+"""Stock phrases of chat: fillers, thanks, greetings and changes of plan. Models and views take them from here."""
+
+import re
 
 _FILLERS = """ok|OK|okay|k|yes|yeah|yep|no|nope|lol|haha|hahaha|hmm|oh|ah|wow|nice|cool|true|same|+1|thanks|thx
 ty|sure|right|i see|got it|agreed|?|...|:)|👍|😂|🙏|[image]|[sticker]||哈哈|哈哈哈|哈哈哈哈哈|嗯|嗯嗯|哦|好|好的
@@ -27,3 +29,37 @@ FAREWELLS = (
     "没事，有问题再找我",
 )
 """With `THANKS`, how people close a subject: these belong to it, and what follows them opens another."""
+
+THANKING_WORDS = (
+    "thanks|thank you|thank u|thankyou|thx|thnx|thanx|thks|tnx|ty|tyvm|tysm|cheers|many thanks|thanks a lot|"
+    "much appreciated|appreciate it|appreciated|ta|merci|danke|gracias|"
+    "谢谢|多谢|感谢|谢了|谢啦|感恩|辛苦了|辛苦啦|蟹蟹|3q|太感谢了|非常感谢|万分感谢|谢谢啦|十分感谢|跪谢|🙏"
+)
+GREETING_WORDS = (
+    "hi|hii|hello|hallo|helo|hey|heya|heyy|hiya|howdy|yo|hola|greetings|good morning|morning|good afternoon|"
+    "good evening|evening|gm|gn|welcome|welcome back|wb|bye|goodbye|good bye|bye bye|cya|see you|see ya|ttyl|"
+    "good night|goodnight|night|nite|take care|have a nice day|have a good one|"
+    "你好|您好|你们好|大家好|各位好|哈喽|哈啰|嗨|早|早安|早上好|上午好|中午好|下午好|晚上好|晚安|再见|拜拜|"
+    "明天见|回见|欢迎|欢迎新人|新人报到|新人报道|大家早|大家早上好|大家晚上好|👋"
+)
+"""With `THANKING_WORDS`, alternatives for a pattern."""
+
+CHANGE_OF_PLAN = re.compile(
+    r"\b(?:mov(?:ed|es|ing)|cancel+(?:ed|ing)|postpon\w+|resched\w+|delayed|pushed|brought forward|extended"
+    r"|called off|(?:is|are|'s) (?:now|off)|no longer|instead|after all|chang(?:e of|e for|ed)|switch(?:ed|ing) to"
+    r"|new (?:plan|time|date|venue|deadline|place|location|link|price|room|meeting)|correction|update:|^update"
+    r"|scratch that|scrap that|ignore (?:my|that|the (?:last|above))|i meant|make (?:it|that) \w*(?:\d|day)"
+    r"|actually|final (?:list|plan)|now (?:at|on|in|due|\d|\w+day)|day now|, not|not (?:\d|\w+day))"
+    r"|改(?![天革善进])|取消|推迟|推到|延[到期后至迟长]|提前[到了至]|顺延|挪到|换[到成]|調整|调整|更正|有变|有變|变更|變更|作废|为准|為準"
+    r"|不[去办来开做用]了|[说发写搞]错了|最[新终]"
+)
+"""For lower-case text."""
+
+OPENING_WORDS = (
+    r"(?:(?:hi|hello|hey|hiya|yo)(?: (?:all|there|everyone|everybody|guys|folks))?"
+    r"|(?:good )?(?:morning|evening)(?: all| everyone| guys)?(?=[,!.])"
+    r"|(?:guys|folks|well|ok|okay|so|great|cool|thanks|sorry|anyway|fyi)(?=[,!.:])"
+    r"|oh|ah|u+h*m+|hm+|btw|lol|(?:ha){2,}h?|wow|omg)(?![\w'’-])"
+    r"|大家好|哈{2,}|[嗯哦啊呃额唉哎]+(?=\W)|对了|话说|就是说"
+)
+"""A pattern for what people say before they come to the point."""

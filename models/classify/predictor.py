@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unsnarl.models.arrays import Floats, softmax
+from unsnarl.models.arrays import Floats, Ints, softmax
 from unsnarl.models.classify.config import ClassifyConfig
 from unsnarl.models.classify.features import GraphBuilder
 from unsnarl.models.classify.grams import Grams
@@ -13,14 +13,22 @@ from unsnarl.models.runtime import Part
 _BATCH = 64
 
 
+def network_logits(part: Part, builder: GraphBuilder, encoded: Encoded, texts: Ints, n_labels: int) -> Floats:
+    """[texts, labels] for the texts with these indexes."""
+    ends = builder.ends(encoded)
+    logits = np.empty((len(texts), n_labels), np.float32)
+    order = np.argsort(ends[texts], kind="stable")
+    for start in range(0, len(order), _BATCH):
+        batch = order[start : start + _BATCH]
+        logits[batch] = part(*builder.graphs(encoded, texts[batch], ends))[0]
+    return logits
+
+
 def classify(
     part: Part, builder: GraphBuilder, encoded: Encoded, linear: Floats | float, config: ClassifyConfig
 ) -> Floats:
     """Probabilities [texts, labels] from a network, stored or in training, and from `Grams.logits`."""
-    ends = builder.ends(encoded)
-    logits = np.empty((len(encoded), len(config.labels)), np.float32)
-    for batch in encoded.by_length(_BATCH):
-        logits[batch] = part(*builder.graphs(encoded, batch, ends))[0]
+    logits = network_logits(part, builder, encoded, np.arange(len(encoded)), len(config.labels))
     return softmax(logits + config.gram_share * (linear - logits))
 
 

@@ -54,7 +54,7 @@ def train(job: Job) -> None:
     encoded, dev = (
         encoder.encode([row.text for row in rows], config.max_tokens) for rows in (examples, held_out)
     )
-    arrays = _word_graph(encoded)
+    arrays = word_graph(encoded, MAX_WORDS)
     n_words = len(arrays["lexicon"]) + 1
     config = msgspec.structs.replace(config, n_words=n_words, n_graph_words=min(n_words, MAX_GRAPH_WORDS))
     builder = GraphBuilder(config, arrays)
@@ -182,9 +182,9 @@ def _sizes(encoder: Encoder, folder: str, labels: list[str], without: tuple[str,
     )
 
 
-def _word_graph(encoded: Encoded) -> dict[str, Array]:
+def word_graph(encoded: Encoded, max_words: int) -> dict[str, Array]:
     """What `GraphBuilder` needs to know of the corpus."""
-    lexicon = Lexicon.of(encoded.ids, MAX_WORDS)
+    lexicon = Lexicon.of(encoded.ids, max_words)
     rows = lexicon.rows(encoded.ids)
     left, right, pmi = positive_pmi(
         rows * (rows < MAX_GRAPH_WORDS), encoded.offsets, MAX_GRAPH_WORDS, window=PMI_WINDOW

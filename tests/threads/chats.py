@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from unsnarl.schema import Event
+from unsnarl.threads import MessageLabel, with_labels
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
@@ -43,6 +44,25 @@ WIFI = (
     "Bob: which card?",
     "Ann: Broadcom",
     "Bob: Ann: reinstall the Broadcom driver package and reboot",
-    "Cleo: ha, classic",
     "Ann: that worked, thanks!",
+    "Cleo: ha, classic",
 )
+
+
+MARKS = {"q": "asks", "a": "answers", "k": "settles", "i": "notable", "n": "noise", "o": "outdated"}
+
+
+def marked(*lines, weight=1):
+    """As `chat`, with each line's marks as letters at its end, so that no model decides them."""
+    events = chat(*(line[:3] for line in lines))
+    labels = {
+        event.id: MessageLabel(event.parent, frozenset(map(MARKS.get, "".join(line[3:]))), weight=weight)
+        for event, line in zip(events, lines, strict=True)
+    }
+    return with_labels(events, labels)
+
+
+def filler(count):
+    """Small talk, in threads of ten."""
+    talk = ["haha", "morning all", "lol same", "nice", "ok", "so sleepy today", "yeah", "me too", "wow", "hm"]
+    return [(f"talk{n // 10}", f"P{n % 7}", talk[n * 7 % 10]) for n in range(count)]

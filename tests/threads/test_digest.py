@@ -1,44 +1,84 @@
 from datetime import timedelta
 
+import pytest
 from msgspec.structs import replace
 
-from tests.threads.chats import START, WIFI, chat, thread
-from unsnarl.threads import Scope
+from tests.threads.chats import START, WIFI, chat, filler, marked, thread
+from unsnarl.threads import Scope, digest_size, shortlist
 
 HELP = [("wifi", *line.split(": ", 1)) for line in WIFI]
-GREETINGS = ["good morning everyone", "morning!", "hey, how are you?", "haha fine thanks", "lol", "hi all"]
 FACTOID = "For a wifi driver that crashes after a kernel update, see the Broadcom wiki"
-THINGS = [
-    "tomato",
-    "bicycle",
-    "violin",
-    "passport",
-    "kitchen",
-    "telescope",
-    "aquarium",
-    "marathon",
-    "pottery",
-]
+NOTICE = (
+    "fees",
+    "Rosa",
+    "Reminder: membership fees are due this Friday, 45 each. Please pay by bank transfer",
+)
+CABLE = ("cable", "Dev", "Does anyone know where the spare projector cable is kept?")
 
 
-def busy_day():
-    """A loud morning of long threads, and a quiet evening of short ones."""
-    morning = [(n // 30, f"P{n % 9}", f"the {THINGS[n % 9]} budget needs revision {n}") for n in range(900)]
-    evening = [(100 + n // 3, f"P{n % 2}", f"the {THINGS[n % 9]} delivery arrives {n}") for n in range(300)]
-    return chat(*morning, *evening)
+def sections(digest):
+    return {name: [p.text for e in entries for p in e.points] for name, entries in digest.sections.items()}
 
 
-def test_small_talk_ranks_last_however_loud(narrator):
-    noise = [("hello", f"P{n}", GREETINGS[n % 6]) for n in range(30)]
-    digest = narrator.digest(chat(*noise, *HELP, ("ask", "Dev", "Where is the spare projector cable?")))
-    assert [story.record.thread for story in digest.stories] == ["30", "36", "0"]
-    assert len(digest.stories[-1].points) == 1
+def test_notices_come_first_then_open_questions_then_other_subjects(narrator):
+    digest = narrator.digest(chat(*filler(40), *HELP, CABLE, NOTICE))
+    found = sections(digest)
+    assert list(found) == ["notable", "open", "other"]
+    assert (found["notable"], found["open"]) == ([NOTICE[2]], [CABLE[2]])
+    assert "wifi" in digest.sections["other"][0].title.lower()
+    assert digest.sources[0] == "47"
+    assert len(found["other"]) <= 4
 
 
-def test_bots_and_commands_are_left_out(narrator):
-    noise = [("wifi", "newsbot", "Broadcom kernel driver advisory published"), ("x", "Bob", "/weather Oslo")]
-    assert narrator.digest(chat(*HELP, *noise)).sources == ("0", "3", "5")
-    assert narrator.digest(chat(*noise)) is None
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "Picnic is on Saturday at 2pm in the north park, bring a blanket",
+            "Change of plan, the picnic is moved to Sunday 3pm, same park",
+        ),
+        ("通知：周六下午两点在图书馆开班会，全体都要到", "班会改到周日下午三点，还是图书馆"),
+    ],
+)
+@pytest.mark.parametrize("later_thread", ["plan", "change"])
+def test_a_changed_plan_is_given_as_it_now_stands(narrator, old, new, later_thread):
+    events = chat(("plan", "Rosa", old), *filler(30), (later_thread, "Rosa", new))
+    digest = narrator.digest(events)
+    assert sections(digest)["notable"] == [new]
+    assert not any(day in line for line in digest.lines() for day in ("Saturday", "周六"))
+    assert narrator.analyse(events).superseded_by("0") == "31"
+
+
+def test_only_the_last_version_of_a_sign_up_list_is_shown(narrator):
+    names = ["小林", "老王", "阿杰", "甜甜", "大鹏"]
+    lists = [
+        (
+            "list",
+            names[size - 1],
+            "#接龙 周日爬山\n" + "\n".join(f"{n}. {x}" for n, x in enumerate(names[:size], 1)),
+        )
+        for size in range(1, 6)
+    ]
+    events = chat(*lists, *filler(20))
+    digest = narrator.digest(events)
+    assert set("01234").intersection(digest.sources) == {"4"}
+    assert "大鹏" in sections(digest)["notable"][0]
+    assert narrator.digest(events, Scope(until=START + timedelta(minutes=3))).sources == ("2",)
+
+
+def test_an_echo_is_shown_at_most_once(narrator):
+    echo = [("echo", f"P{n}", "明天上午九点全体开会") for n in range(6)]
+    assert narrator.digest(chat(*echo, *HELP)).text.count("开会") <= 1
+
+
+def test_bots_commands_and_noise_are_left_out(narrator):
+    automatic = [
+        ("wifi", "newsbot", "Broadcom kernel driver advisory published"),
+        ("x", "Bob", "/weather Oslo"),
+    ]
+    assert not {"6", "7"} & set(narrator.digest(chat(*HELP, *automatic)).sources)
+    assert narrator.digest(chat(*automatic)) is None
+    assert narrator.digest(marked((*NOTICE, "in"), (*CABLE, "q"))).sources == ("1",)
 
 
 def test_a_bot_that_is_not_marked_as_one_is_known_by_its_ways(narrator):
@@ -47,42 +87,62 @@ def test_a_bot_that_is_not_marked_as_one_is_known_by_its_ways(narrator):
     assert "oracle" in narrator.digest(chat(*HELP[:2], *lookups[:2])).text
 
 
-def test_a_busy_day_still_shows_the_question_that_waits(narrator):
-    (question,) = chat(("q", "Dev", "Does anyone know where the spare projector cable is kept?"))
-    digest = narrator.digest([*busy_day(), replace(question, id="q", thread="q")])
-    assert "q" in digest.sources
-
-
 def test_any_human_text_gets_a_digest(narrator):
     assert narrator.digest(thread("Ann: ok")).text == "Ann: ok"
     assert narrator.digest(thread("Ann: 👍")).sources == ("0",)
 
 
-def test_a_busy_day_is_covered_to_its_end_in_a_bounded_digest(narrator):
-    digest = narrator.digest(busy_day())
-    assert {int(source) // 300 for source in digest.sources} == {0, 1, 2, 3}
-    assert 20 <= len(digest.sources) <= 60
-    assert (digest.message_count, digest.thread_count) == (1200, 130)
+def test_a_digest_stays_short_unless_more_is_asked_for(narrator):
+    events = marked(*((n, f"P{n % 9}", f"Room {n} is closed for repairs", "i") for n in range(250)))
+    assert len(narrator.digest(events).points) == 20
+    assert len(narrator.digest(events, points=60).points) == 60
+    assert 20 < digest_size(2500) < digest_size(25_000) < 50
 
 
-def test_a_limit_on_threads_still_covers_the_day(narrator):
-    digest = narrator.digest(busy_day(), limit=4)
-    assert len(digest.stories) == 4
-    assert max(map(int, digest.sources)) >= 880
+def test_a_long_scope_is_sifted_and_keeps_what_matters(narrator, monkeypatch):
+    monkeypatch.setattr(shortlist, "MAX_READ", 100)
+    events = chat(*filler(400), NOTICE, *filler(400), CABLE, *filler(100))
+    digest = narrator.digest(events, points=4)
+    assert (sections(digest)["notable"], sections(digest)["open"]) == ([NOTICE[2]], [CABLE[2]])
+    assert digest.message_count == len(events)
 
 
 def test_a_scope_limits_the_points_but_not_the_title_or_status(narrator):
     digest = narrator.digest(thread(*WIFI), Scope(since=START + timedelta(minutes=3)))
-    (story,) = digest.stories
-    assert "3" in digest.sources
+    (entry,) = digest.entries
     assert min(digest.sources) == "3"
-    assert (story.record.status, digest.message_count) == ("resolved", 3)
-    assert "wifi" in story.record.title
+    assert (entry.status, entry.message_count, digest.message_count) == ("resolved", 6, 3)
+    assert "wifi" in entry.title.lower()
 
 
-def test_a_person_is_quoted_alone(narrator):
+def test_a_question_answered_after_the_scope_is_not_open(narrator):
+    digest = narrator.digest(thread(*WIFI), Scope(until=START + timedelta(minutes=1)))
+    assert (digest.sources, list(digest.sections)) == (("0",), ["other"])
+
+
+@pytest.mark.parametrize("subject", ["wifi", "wireless", "the crashing drivers"])
+def test_a_subject_is_matched_by_word_or_by_meaning(narrator, subject):
+    digest = narrator.digest(chat(NOTICE, *HELP, CABLE), Scope(subject=subject))
+    assert {entry.thread for entry in digest.entries} == {"1"}
+
+
+def test_a_reader_first_gets_what_was_said_to_or_about_them(narrator):
+    about = ("x", "Rosa", "Ingeborg is bringing the tent, so we only need a stove")
+    events = chat(
+        ("hi", "Ingeborg", "off to work"), NOTICE, about, ("y", "Dev", "can you drive?"), *filler(9)
+    )
+    events[3] = replace(events[3], mentions=("ingeborg",))
+    for digest in (
+        narrator.digest(events, reader="ingeborg"),
+        narrator.digest(events, Scope(person="Ingeborg")),
+    ):
+        assert digest.entries[0].section == "personal"
+        assert set(digest.sources[:2]) == {"2", "3"}
+
+
+def test_a_person_is_otherwise_quoted_alone(narrator):
     digest = narrator.digest(thread(*WIFI), Scope(person="bob"))
-    assert {point.name for point in digest.stories[0].points} == {"Bob"}
+    assert {p.name for e in digest.entries if e.section != "personal" for p in e.points} == {"Bob"}
     assert "reinstall" in digest.text
 
 

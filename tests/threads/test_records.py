@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,14 +9,14 @@ from tests.threads.chats import START, WIFI, chat, thread
 
 def test_a_record_tells_what_was_asked_what_answered_and_how_it_ended(narrator):
     (record,) = narrator.records(thread(*WIFI))
-    assert record.title == "Why my wifi driver crashes after the kernel update?"
+    assert "wifi driver crashes" in record.title.lower()
     assert record.summary.text.splitlines() == [
         "Ann: does anyone know why my wifi driver crashes after the kernel update?",
         "Bob: reinstall the Broadcom driver package and reboot",
         "Ann: that worked, thanks!",
     ]
-    assert record.summary.sources == ("0", "3", "5")
-    assert {"broadcom", "driver"} <= set(record.keywords)
+    assert record.summary.sources == ("0", "3", "4")
+    assert {"wifi", "driver"} <= set(record.keywords)
     assert (record.status, record.thread, record.topic, record.message_count) == ("resolved", "0", "0", 6)
     assert (record.participants, record.first_time) == (("ann", "bob", "cleo"), START)
 
@@ -27,7 +29,8 @@ def test_a_chinese_record(narrator):
             "林小满: 谢谢王哥，解决了",
         )
     )
-    assert (record.title, record.status) == ("数据库连接总是超时怎么办？", "resolved")
+    assert "数据库连接" in record.title
+    assert record.status == "resolved"
     assert any("数据库" in keyword for keyword in record.keywords)
     assert not any(name in keyword for name in ("小满", "王", "谢谢") for keyword in record.keywords)
     assert "王建国: 把数据库连接池调大一点" in record.summary.text
@@ -46,7 +49,7 @@ def test_titles_and_keywords_hold_no_names_links_or_filler(narrator):
     )
     record = narrator.records(events, members={"g": ["Mehmet"]})[0]
     shown = " ".join([record.title, *record.keywords]).lower()
-    assert "sourdough" in record.title
+    assert "sourdough" in record.title.lower()
     for unwanted in (
         "zoltan",
         "kiss",
@@ -76,6 +79,27 @@ def test_titles_and_keywords_hold_no_names_links_or_filler(narrator):
 def test_a_thread_with_no_subject_is_named_for_its_kind(narrator, line, title):
     (record,) = narrator.records(thread(line))
     assert (record.title, record.keywords, record.tags) == (title, (), ())
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "<Media omitted>",
+        "fffff801`5e2a1000 jmp dword ptr [rax+0x40]",
+        "```\nfor item in basket:\n    checkout(item)\n```",
+        "2026-03-02 09:00:01 ERROR scheduler heartbeat lost",
+        "const basket = await checkout(items);",
+    ],
+)
+def test_a_title_is_never_code_a_log_line_or_a_placeholder(narrator, pasted):
+    (record,) = narrator.records(thread(f"Ann: {pasted}", "Ann: my debugger freezes on startup"))
+    assert "debugger freezes" in record.title.lower()
+    assert not set(record.title.lower().replace(":", "").split()) & set(re.findall("[a-z]+", pasted.lower()))
+
+
+def test_a_title_keeps_a_negation(narrator):
+    (record,) = narrator.records(thread("Ann: do not install the nvidia driver update"))
+    assert "install" not in record.title.lower() or "not" in record.title.lower()
 
 
 def test_a_programming_question_gets_tags(narrator):

@@ -7,7 +7,6 @@ from unsnarl.threads.labels import MessageLabel, label_of, with_labels
 from unsnarl.threads.llm import Llm
 from unsnarl.threads.narrator import Narrator
 from unsnarl.threads.scope import Scope, parse_scope
-from unsnarl.threads.status import open_question, status_of
 from unsnarl.threads.summaries import (
     Chapter,
     Digest,
@@ -36,8 +35,6 @@ __all__ = [
     "digest_size",
     "fold",
     "label_of",
-    "open_question",
     "parse_scope",
-    "status_of",
     "with_labels",
 ]

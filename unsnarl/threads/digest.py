@@ -1,8 +1,215 @@
-"""Choosing what a digest shows."""
+"""Choosing what a digest shows: what a reader must know, the open questions, and a line for other subjects."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Collection, Container, Sequence
+from typing import NamedTuple, get_args
+
+from unsnarl.schema import Event, Status
+from unsnarl.threads.history import time_span
+from unsnarl.threads.importance import Importance, P
+from unsnarl.threads.marked_chat import MarkedChat
+from unsnarl.threads.personal import addressed_to
+from unsnarl.threads.summaries import Digest, DigestEntry, Point, Role, Section
+from unsnarl.threads.wording import language_of
+
+_MIN_POINTS = 4
+"""So many points are shown even if they are small talk."""
+_LANGUAGE_SAMPLE = 24
 
 
 def digest_size(messages: int) -> int:
     """The most points that a digest has by default: 4 for ten messages, 20 for 250, and 33 for 5,000."""
     if messages <= 250:
-        return max(3, round(20 * (messages / 250) ** 0.5))
+        return max(3, round(min(0.42 * messages, 20 * (messages / 250) ** P["size"])))
     return min(round(20 * (messages / 250) ** (1 / 6)), 50)
+
+
+class _Pick(NamedTuple):
+    place: int
+    section: Section
+    value: float
+
+
+class _Selection:
+    """The messages that one digest shows, chosen greedily by value."""
+
+    def __init__(self, chat: MarkedChat, importance: Importance, size: int) -> None:
+        self.picks: dict[int, _Pick] = {}
+        self._chat, self._importance, self._size = chat, importance, size
+        self._quoted: set[int] = set()
+        self._per_thread: Counter[str | None] = Counter()
+        self._askers: set[tuple[str | None, str | None]] = set()
+
+    def take_personal(self, directness: dict[int, float]) -> None:
+        """Up to half of the points go to what was said to the reader."""
+        scores = self._importance
+        values = {
+            place: direct * (0.1 + scores.substance[place] + scores.of(place))
+            for place, direct in directness.items()
+            if place not in scores.superseded
+        }
+        for place in heapq.nlargest((self._size + 1) // 2, values, key=values.__getitem__):
+            self._take(place, "personal", 2 + values[place])
+
+    def take_best(self, places: Sequence[int], *, is_asked_size: bool) -> None:
+        """Fill the other sections. Small talk is left out, unless the reader asked for this many points."""
+        scores, events = self._importance, self._chat.events
+        threads: dict[str | None, list[int]] = {}
+        for place in places:
+            threads.setdefault(events[place].thread, []).append(place)
+        queue = [
+            (-scores.notable[place] - P["sub"] * scores.substance[place], place, False) for place in places
+        ]
+        queue += [(-scores.as_question(p) - scores.notable[p], p, False) for p in places if self._is_open(p)]
+        queue += map(self._thread_candidate, threads.values())
+        heapq.heapify(queue)
+        scope, thread_limit = set(places), max(P["cap"], self._size // max(len(threads), 1))
+        while queue and len(self.picks) < self._size:
+            negated, place, covers = heapq.heappop(queue)
+            value, shown = -negated, self._per_thread[events[place].thread]
+            if value < P["floor"] and len(self.picks) >= _MIN_POINTS and not is_asked_size:
+                break
+            if self._is_open(place) and scores.notable[place] < 0.5 and self._take_open(place, value):
+                continue
+            if scores.notable[place] >= P["must"]:
+                self._take(place, "notable", value)
+            elif not self._is_open(place) and shown < (1 if covers else thread_limit):
+                self._take_subject(place, value, scope)
+
+    def _thread_candidate(self, places: Sequence[int]) -> tuple[float, int, bool]:
+        """A thread's best message, with the value of showing that thread at all."""
+        scores, weights = self._importance, self._chat.marks.weight
+        lead = max(places, key=lambda place: scores.substance[place] + scores.notable[place])
+        weight = sum([weights[place] for place in places]) / len(places)
+        cover = P["cover"] * weight**2 * min(len(places), 30) ** 0.25
+        return -cover - scores.notable[lead] - P["sub"] * scores.substance[lead], lead, True
+
+    def _is_open(self, place: int) -> bool:
+        question = self._importance.questions.get(place)
+        return question is not None and question.status == "unanswered"
+
+    def _take_open(self, place: int, value: float) -> bool:
+        """One question for each asker in a thread, and about a fifth of the points for all."""
+        asker = self._chat.events[place].thread, self._chat.events[place].sender
+        if asker in self._askers or len(self._askers) >= max(self._size // P["openshare"], 2):
+            return False
+        self._askers.add(asker)
+        self._take(place, "open", value)
+        return True
+
+    def _take_subject(self, place: int, value: float, scope: Container[int]) -> None:
+        """A question comes with its answer. An answer comes with its question if it says little alone."""
+        scores = self._importance
+        if not self._take(place, "other", value) or len(self.picks) >= self._size:
+            return
+        if place in scores.questions:
+            other = scores.questions[place].answer
+        else:
+            is_plain = self._chat.marks.central[place] >= P["pair"] or place not in scores.answered
+            other = None if is_plain else scores.answered[place].place
+        if other is not None and other in scope:
+            self._take(other, "notable" if scores.notable[other] >= P["must"] else "other", value * P["qa"])
+
+    def _take(self, place: int, section: Section, value: float) -> bool:
+        original = self._importance.repeats.originals.get(place, place)
+        if original in self._quoted:
+            return False
+        self._quoted.add(original)
+        self._per_thread[self._chat.events[place].thread] += 1
+        self.picks[place] = _Pick(place, section, value)
+        return True
+
+
+class DigestWriter:
+    """Writes digests of any part of one group's messages, at a cost that grows with that part alone."""
+
+    def __init__(self, chat: MarkedChat) -> None:
+        self._chat = chat
+        self.importance = Importance(chat)
+
+    def digest(
+        self,
+        chosen: Sequence[Event],
+        size: int | None,
+        readers: Collection[str | None] = (),
+        heard: Sequence[Event] | None = None,
+    ) -> Digest | None:
+        """`heard` are the messages among which to look for what was said to the readers; by default, `chosen`."""
+        chat, spoken = self._chat, self._chat.marks.spoken
+        places = [
+            place for event in chosen if (place := chat.places.get(event.id)) is not None and spoken[place]
+        ]
+        to_readers = addressed_to(readers, chosen if heard is None else heard, chat) if readers else {}
+        if not places and not to_readers:
+            return None
+        scope = set(places)
+        selection = _Selection(
+            chat, self.importance, size or digest_size(len(chosen) + len(to_readers.keys() - scope))
+        )
+        selection.take_personal(to_readers)
+        current = [place for place in places if self.importance.is_current(place, scope)]
+        if not current and not selection.picks:
+            # All that is in scope is outdated or noise: what replaced it says more.
+            current = [self._latest(place) for place in places or to_readers]
+        selection.take_best(current, is_asked_size=size is not None)
+        first_time, last_time = time_span(chosen)
+        sample = places[:: len(places) // _LANGUAGE_SAMPLE + 1] or list(to_readers)
+        return Digest(
+            group=chat.events[0].group,
+            entries=self._entries(selection.picks, set(current)),
+            message_count=len(chosen),
+            thread_count=len({event.thread for event in chosen}),
+            first_time=first_time,
+            last_time=last_time,
+            language=language_of(chat.events[place].text for place in sample),
+        )
+
+    def _latest(self, place: int) -> int:
+        while (later := self.importance.superseded.get(place)) is not None:
+            place = later
+        return place
+
+    def _entries(self, picks: dict[int, _Pick], scope: Container[int]) -> list[DigestEntry]:
+        """Notices and questions stand alone, in the order of the chat; other subjects go by importance."""
+        chat = self._chat
+        grouped: dict[tuple[Section, str, int], list[_Pick]] = {}
+        for place, pick in sorted(picks.items()):
+            key = pick.section, chat.events[place].thread or "", place * (pick.section != "other")
+            grouped.setdefault(key, []).append(pick)
+        titles = chat.titles([thread for _, thread, _ in grouped])
+        entries = [
+            DigestEntry(
+                section,
+                thread,
+                title.text,
+                self._status(own),
+                len(chat.threads[thread]),
+                self._points(own, thread, scope),
+            )
+            for ((section, thread, _), own), title in zip(grouped.items(), titles, strict=True)
+        ]
+        order = get_args(Section)
+        return sorted(entries, key=lambda e: (order.index(e.section), -e.importance * (e.section == "other")))
+
+    def _status(self, picks: Sequence[_Pick]) -> Status:
+        """That of the question that is shown or answered: the thread's first may be about something else."""
+        scores = self.importance
+        questions = (scores.questions.get(pick.place) or scores.answered.get(pick.place) for pick in picks)
+        return next((question.status for question in questions if question), "chat")
+
+    def _points(self, picks: Sequence[_Pick], thread: str, scope: Container[int]) -> list[Point]:
+        chat, scores = self._chat, self.importance
+        importances = [math.tanh(pick.value) for pick in picks]
+        if picks[0].section == "other" and chat.marks.is_labelled:
+            given = chat.given_points(chat.threads[thread])
+            if given := [p for p in given if all(chat.places[source] in scope for source in p.sources)]:
+                return [p._replace(importance=value) for p, value in zip(given, importances, strict=False)]
+        points, shown = [], {pick.place for pick in picks}
+        for (place, section, _), importance in zip(picks, importances, strict=True):
+            role: Role = "asked" if place in scores.questions and section != "notable" else "said"
+            if place in scores.answered and (scores.answered[place].place in shown or section == "personal"):
+                role = "answer"
+            points.append(chat.point(place, role, importance, is_notice=section == "notable"))
+        return points

@@ -1,70 +1,53 @@
-"""Choosing the excerpts that cover most of a conversation in few words."""
+"""Quoting a message: all of it if it is short, and else the part that says most about its thread."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 
-from unsnarl.threads.passages import Passage, best_run, shorten, terms_of, width
-from unsnarl.threads.phrasing import details, without_pleasantries
+from unsnarl.threads.passages import MessageParser, Passage, best_run, shorten, terms_of, width
+from unsnarl.threads.phrasing import without_pleasantries
+
+LINE_BYTES = 230
+NOTICE_BYTES = 420
+"""In bytes, since a Chinese character says about as much as three letters."""
 
 _CORE_WIDTH = 140
-_FINISHED_BYTES = 230
-"""In bytes, since a Chinese character says about as much as three letters."""
 _MAX_WIDTH = 400
-_REPEAT_SHARE = 0.6
-_DETAIL_FACTOR = 1.25
-_LENGTH_OFFSET = 60
+_REPEAT_POWER = 0.9
 
 
-class Excerpts:
-    """Greedy coverage: the terms of an excerpt that is taken count for less in the next ones."""
+def excerpt(text: str, parser: MessageParser, context: Callable[[], str], *, is_notice: bool = False) -> str:
+    """In the writer's words, on one line. `context` gives the thread's text, in lower case.
 
-    def __init__(self, passages: Sequence[Passage], weights: Mapping[str, float]) -> None:
-        self._passages = passages
-        self._weights = dict(weights)
-        self._said: set[str] = set()
-        self._gains: dict[int, float] = {}
-
-    def gain(self, index: int) -> float:
-        """What the best excerpt of a passage would add, for its length."""
-        if index not in self._gains:
-            passage = self._passages[index]
-            weight, start, end = best_run(passage, self._weights, _CORE_WIDTH)
-            if self._said and self._said >= terms_of(passage[start:end]):
-                weight = 0.0
-            text = "".join([clause.text for clause in passage[start:end]])
-            self._gains[index] = weight and weight * _DETAIL_FACTOR ** details(text) / (
-                1 + width(text) / _LENGTH_OFFSET
-            )
-        return self._gains[index]
-
-    def take(self, index: int, *, whole: bool = False) -> str:
-        """The best excerpt of a passage, in the writer's words; with `whole`, all of it if it is short."""
-        passage = self._passages[index]
-        weight, start, end = best_run(passage, self._weights, _CORE_WIDTH)
-        if not weight or (whole and _fits(passage)):
-            start, end = 0, len(passage)
-        # Half a sentence is hard to follow, and can say the opposite of the whole.
-        while not _ends(passage, start) and _fits(passage[start - 1 : end]):
-            start -= 1
-        while end < len(passage) and not _ends(passage, end) and _fits(passage[start : end + 1]):
-            end += 1
-        self._cover(terms_of(passage[start:end]))
-        text = shorten("".join(clause.text for clause in passage[start:end]), _MAX_WIDTH)
-        text = without_pleasantries(text)
-        if end < len(passage) and not _ends(passage, end):
-            text = text.rstrip(",;，；…") + "…"
-        return text if _ends(passage, start) else "…" + text
-
-    def _cover(self, terms: set[str]) -> None:
-        self._said |= terms
-        for term in terms:
-            self._weights[term] *= _REPEAT_SHARE
-        for index in list(self._gains):
-            if any(not terms.isdisjoint(clause.terms) for clause in self._passages[index]):
-                del self._gains[index]
+    A notice is read from its start, where people put what matters, and has more room.
+    """
+    text, limit = parser.own_words(text), NOTICE_BYTES if is_notice else LINE_BYTES
+    if len(text.encode(errors="replace")) <= limit:
+        return without_pleasantries(text)
+    passage = parser.clauses(text[: 2 * limit] if is_notice else text)
+    start, end = 0, 1
+    if not is_notice:
+        counted = context()
+        weights = {
+            t: parser.glossary[t] * max(counted.count(t), 1) ** _REPEAT_POWER for t in terms_of(passage)
+        }
+        _, start, end = best_run(passage, weights, _CORE_WIDTH)
+    # Half a sentence is hard to follow, and can say the opposite of the whole.
+    while not _ends(passage, start) and _fits(passage[start - 1 : end], limit):
+        start -= 1
+    while (
+        end < len(passage)
+        and (is_notice or not _ends(passage, end))
+        and _fits(passage[start : end + 1], limit)
+    ):
+        end += 1
+    quoted = "".join(clause.text for clause in passage[start:end])
+    quoted = without_pleasantries(shorten(quoted, _MAX_WIDTH) if width(quoted) > _MAX_WIDTH else quoted)
+    if end < len(passage) and (is_notice or not _ends(passage, end)):
+        quoted = quoted.rstrip(",;，；…") + (" …" if _ends(passage, end) else "…")
+    return quoted if _ends(passage, start) else "…" + quoted
 
 
-def _fits(passage: Passage) -> bool:
-    return sum([len(clause.text.encode(errors="replace")) for clause in passage]) <= _FINISHED_BYTES
+def _fits(passage: Passage, limit: int) -> bool:
+    return sum([len(clause.text.encode(errors="replace")) for clause in passage]) <= limit
 
 
 def _ends(passage: Passage, place: int) -> bool:

@@ -16,13 +16,14 @@ _MAX_WORD_CHARS = 32
 # Rarer than this is more often a typing error than a better keyword.
 _MAX_IDF = 9.0
 _RARE_IDF = 8.0
+_NAME_IDF = 6.5
 
-_FILLER = frozenset(
-    word
-    for line in files(__package__).joinpath("filler.txt").read_text("utf-8").splitlines()
-    if not line.startswith("#")
-    for word in line.split()
+# The file has a heading, then a paragraph for each list, under a comment.
+_FUNCTION_WORDS, _CHAT_WORDS, _COMMON_WORDS, _CHINESE_FILLER = (
+    frozenset(paragraph.partition("\n")[2].split())
+    for paragraph in files(__package__).joinpath("filler.txt").read_text("utf-8").split("\n\n")[1:]
 )
+_FILLER = _FUNCTION_WORDS | _CHAT_WORDS | _COMMON_WORDS | _CHINESE_FILLER
 _NOISE = re.compile(r"a?(?:h+[aei]+){2,}h*|l+(?:o+l+)+z?|.*([^\d])\1\1.*").fullmatch
 _LETTER = re.compile(r"[^\W\d_]").search
 # A line of jieba's dictionary for a word seen ten times or more, by its part of speech: adverbs, pronouns,
@@ -57,6 +58,20 @@ class Glossary(dict[str, float]):
         return weight
 
     @staticmethod
+    def is_common(word: str) -> bool:
+        """Whether a word has no weight only because it is so common, as "working" is, or because it is short."""
+        return (
+            word in _COMMON_WORDS
+            or (len(word) == 1 and word.isascii() and word not in _FILLER)
+            or word[0] in "$£€¥"
+        )
+
+    @staticmethod
+    def is_noise(word: str) -> bool:
+        """Whether a word is a pleasantry, an interjection or laughter."""
+        return word in _CHAT_WORDS or _NOISE(word) is not None
+
+    @staticmethod
     def _share(word: str) -> float:
         if len(word) > _MAX_WORD_CHARS or is_filler(word):
             return 0.0
@@ -73,19 +88,21 @@ class Members:
     """The names in one group, with the short forms that people type for them."""
 
     def __init__(self, names: Iterable[str], glossary: Glossary) -> None:
+        self._glossary = glossary
         self._whole = {normalise(name) for name in names}
         self._latin: set[str] = set()
         self._chinese: dict[str, list[str]] = {}
         """By their first two characters, longest first."""
-        forms = {form for name in self._whole for form in self._forms(name, glossary)}
+        forms = {form for name in self._whole for form in self.forms(name)}
         for form in sorted(forms, key=len, reverse=True):
             if has_chinese(form):
                 self._chinese.setdefault(form[:2], []).append(form)
             elif _LETTER(form) and not is_filler(form):
                 self._latin.add(form)
 
-    @staticmethod
-    def _forms(name: str, glossary: Glossary) -> list[str]:
+    def forms(self, name: str) -> list[str]:
+        """A normalised name, and the parts of it that people type."""
+        glossary = self._glossary
         # A name may carry a city or a team, and a nickname may be a word too. Those remain subjects.
         rare = (
             form for form in (*aliases(name), *_LATIN_WORD.findall(name)) if glossary.idf(form) >= _RARE_IDF
@@ -93,6 +110,10 @@ class Members:
         parts = name.split()
         forms = [name, *rare, *parts[: 2 if len(parts) == 2 else 1]]
         return [form for form in forms if len(form) > 1]
+
+    def is_telling(self, form: str) -> bool:
+        """Whether a form of a name, wherever it stands in a text, is likely to mean its owner."""
+        return form in self._latin and self._glossary.idf(form) >= _NAME_IDF
 
     def __contains__(self, typed: str) -> bool:
         name = normalise(typed)

@@ -12,7 +12,6 @@ import msgspec
 
 from unsnarl.engine import BATCH_SIZE, Engine
 from unsnarl.exports import Source
-from unsnarl.progress import track
 from unsnarl.schema import Act, Event, Message, ParentSource, Status
 from unsnarl.settings import Settings
 from unsnarl.threads.history import by_group, fold, name_of
@@ -20,9 +19,7 @@ from unsnarl.threads.llm import Llm
 from unsnarl.threads.narrator import Narrator
 from unsnarl.threads.passages import width
 from unsnarl.threads.scope import Scope, latest_time, parse_scope
-from unsnarl.threads.summaries import ThreadSummary
 
-_MANY_MESSAGES = 5000
 _LEAD_IN = 200
 _FOLLOWING = 100
 """How many messages after a scope are annotated too, since its questions may be answered there."""
@@ -117,14 +114,6 @@ def _with_context(ids: set[str | None], events: Sequence[Event]) -> set[str | No
             wanted.update(other.id for other in events[max(place - _LEAD_IN, covered) : place + _FOLLOWING])
             covered = place + _FOLLOWING
     return wanted
-
-
-def described(narrator: Narrator, events: Sequence[Event]) -> Iterable[ThreadSummary]:
-    """The stories of a group, under a progress bar if they take a while."""
-    stories = narrator.summaries(events)
-    if len(events) < _MANY_MESSAGES:
-        return stories
-    return track(stories, "Describing threads", len({event.thread for event in events}))
 
 
 def plain(messages: Iterable[Message]) -> list[Event]:

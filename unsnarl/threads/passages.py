@@ -22,11 +22,19 @@ _CLAUSE_END = re.compile(
 # Links, e-mail addresses, mentions, placeholders such as [image] and <file_gif>, and :emoji: codes.
 _NOT_WORDS = re.compile(
     r"(?:https?://|www\.)[!-~]+|(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[\w.-]+|@\*\*[^*]{1,64}\*\*|@[^\s,:，：]{1,32}"
-    r"|\[[^\[\]]{1,24}\]|<[^<>\s]{1,32}>|(?<!\w):\w{2,32}:"
+    r"|\[[^\[\]]{1,24}\]|<[^<>\s][^<>]{0,60}>|\b(?:image|video|audio|sticker|GIF|document) omitted|(?<!\w):\w{2,32}:"
     r"|(?<![\w.-])[a-z\d.-]{1,64}\.(?:com|org|cn|io)\b[!-~]*"
 )
 _LOOKS_PASTED = re.compile(r"[{}]|: .+: .+: |\);| ==? |\d \d+ \d|\w\(\w+[,(+]").search
-_MAY_HOLD_OTHERS = re.compile(r"[@\[<:]|\.\w").search
+_MAY_HOLD_OTHERS = re.compile(r"[@\[<:]|\.\w| omitted").search
+_FENCED = re.compile(r"(?s)```.*?(?:```|$)")
+# From the first sign of code or of a log, the rest of a line is not prose. Some signs mark the whole line.
+_MACHINE_TEXT = re.compile(
+    r"^(?:\s{4}|\t|\s*[$#>] \w|\s*(?:at|File) \S+[:(,]|\W*\d\d:\d\d:\d\d|\W*\d{4}-\d\d-\d\d[T ]\d|Traceback|sudo "
+    r"|(?:const|let|var|def|import|from) \w+ ?(?:[=(;]|import)"
+    r"|\W*[\da-f`]{8,} |.*\b[dq]?word ptr\b|.*[;{]\s*$)"
+    r"|[{}]|\w\(\S*[,)(]| ==? |::|=>|\b0x[\da-fA-F]{4}|\b(?:ERROR|WARN|INFO|DEBUG|FATAL)\b|\w(?:Error|Exception): | --\w"
+).search
 
 
 class Clause(NamedTuple):
@@ -50,27 +58,43 @@ class Clause(NamedTuple):
 Passage = Sequence[Clause]
 
 
-class Reader:
+class MessageParser:
     """Turns the texts of one group into passages."""
 
     def __init__(self, glossary: Glossary, members: Members, dictionary: Path | None = None) -> None:
         self.glossary = glossary
-        self._members = members
+        self.members = members
         self._dictionary = dictionary
 
-    def read(self, text: str) -> Passage:
-        """The clauses of what the writer said: without the quotations and the name that it opens with."""
+    def own_words(self, text: str) -> str:
+        """What the writer said, on one line: without the quotations and the name that it opens with."""
         text = text[:MAX_CHARS]
         if "\n" in text:
             text = _QUOTED.sub("", text).strip() or text
         text = " ".join(text.split())
-        if (address := _ADDRESS.match(text)) and (address[1] or address[2]) in self._members:
+        if (address := _ADDRESS.match(text)) and (address[1] or address[2]) in self.members:
             text = text[address.end() :] or text
+        return text
+
+    def prose(self, text: str) -> str:
+        """A text with a bar in place of each name, link, placeholder, quotation, and line of code or of a log."""
+        if "\n" in text or "```" in text:
+            text = _FENCED.sub(GAP, _QUOTED.sub("", text))
+        if _MAY_HOLD_OTHERS(text):
+            text = _NOT_WORDS.sub("|", text)
+        lines = (
+            line[: found.start()].rpartition(" ")[0] if (found := _MACHINE_TEXT(line)) else line
+            for line in text.split(GAP)
+        )
+        return self.members.mask("|".join(lines).replace("`", "").replace("**", "")).replace(GAP, "|")
+
+    def clauses(self, text: str) -> Passage:
+        """The clauses of a text that is on one line."""
         return [self.clause(piece) for clause in _CLAUSE_END.split(text) for piece in _pieces(clause)]
 
     def clause(self, text: str) -> Clause:
         """Read a text as one clause."""
-        bare = self._members.mask(_NOT_WORDS.sub(GAP, text) if _MAY_HOLD_OTHERS(text) else text)
+        bare = self.members.mask(_NOT_WORDS.sub(GAP, text) if _MAY_HOLD_OTHERS(text) else text)
         found = words(bare, self._dictionary)
         terms = list(filter(self.glossary.__getitem__, found))
         # Pasted code and dumps are full of rare words, and tell a reader little.

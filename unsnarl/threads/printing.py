@@ -16,6 +16,7 @@ from unsnarl.threads.wording import Language, clock, period, say
 
 _COLOURS = ("cyan", "magenta", "blue", "yellow", "green", "bright_red")
 _STATUS_COLOURS: dict[Status, str] = {"unanswered": "red", "answered": "blue", "resolved": "green"}
+_SECTION_COLOURS = {"personal": "magenta", "notable": "yellow", "open": "red", "other": "blue"}
 _MAX_INDENT = 30
 _MIN_TEXT_WIDTH = 24
 _SELF_EVIDENT = 8
@@ -35,18 +36,18 @@ class Printer:
         """The line above all that is shown of a group."""
         return self._heading(group, self._size(events), period(*time_span(events), self._tz))
 
-    def tree(self, story: ThreadSummary, number: int) -> Iterator[str]:
+    def tree(self, summary: ThreadSummary, number: int) -> Iterator[str]:
         """A thread's record and its messages, each under the one that it answers."""
-        record, events = story.record, story.events
+        record, events = summary.record, summary.events
         colour = _COLOURS[number % len(_COLOURS)]
         bar = style("│", colour) + " "
         yield ""
         if len(events) == 1 and record.status == "chat":
             yield from self._message(events[0], style("○", colour) + " ", "  ", "", "")
             return
-        yield from self._title(story, style("●", colour), bar)
-        if len(events) > _SELF_EVIDENT or any(point.role == "prose" for point in story.points):
-            for point in story.points:
+        yield from self._title(summary, style("●", colour), bar)
+        if len(events) > _SELF_EVIDENT or any(point.role == "prose" for point in summary.points):
+            for point in summary.points:
                 yield from self._point(point, bar)
             yield bar.rstrip()
         for event, branch, trunk in _branches(events):
@@ -55,15 +56,21 @@ class Printer:
             )
 
     def digest(self, digest: Digest) -> Iterator[str]:
-        """The threads that matter, each with its points."""
+        """Each section under its heading. A notice or a question is a line; another subject has its title too."""
         counts = self._count("messages", digest.message_count), self._count("threads", digest.thread_count)
         yield self._heading(digest.group, *counts, period(digest.first_time, digest.last_time, self._tz))
-        for number, story in enumerate(digest.stories, 1):
+        for section, entries in digest.sections.items():
             yield ""
-            yield from self._title(story, f"{number}.", "   ")
-            for point in story.points:
-                yield from self._point(point, "   ")
-        if more := digest.thread_count - len(digest.stories):
+            yield style(say(section, self._language), bold=True, fg=_SECTION_COLOURS[section])
+            for entry in entries:
+                if section == "other":
+                    size = style(self._count("messages", entry.message_count), dim=True)
+                    yield f"  {style(_plain(entry.title), bold=True)}{self._badge(entry.status)}  {size}"
+                for point in entry.points:
+                    yield from self._point(point, "    " if section == "other" else "  ")
+        if more := digest.thread_count - len(
+            {entry.thread for entry in digest.entries if entry.section != "personal"}
+        ):
             yield "\n" + style(self._count("more threads", more), dim=True)
 
     def chapters(self, chapters: Sequence[Chapter], events: Sequence[Event]) -> Iterator[str]:
@@ -81,11 +88,9 @@ class Printer:
     def _heading(self, group: str, *facts: str) -> str:
         return f"{style(_plain(group), bold=True, underline=True)}  {style(_joined(*facts), dim=True)}"
 
-    def _title(self, story: ThreadSummary, mark: str, margin: str) -> Iterator[str]:
-        record = story.record
-        line = f"{mark} {style(_plain(record.title), bold=True)}"
-        if record.status in _STATUS_COLOURS:
-            line += "  " + style(f"[{say(record.status, self._language)}]", _STATUS_COLOURS[record.status])
+    def _title(self, summary: ThreadSummary, mark: str, margin: str) -> Iterator[str]:
+        record = summary.record
+        line = f"{mark} {style(_plain(record.title), bold=True)}{self._badge(record.status)}"
         yield line + "".join(style(f" #{_plain(tag)}", fg="cyan") for tag in record.tags)
         facts = _joined(
             period(record.first_time, record.last_time, self._tz),
@@ -96,9 +101,15 @@ class Printer:
         for piece in self._wrapped(facts, 3):
             yield margin + style(piece, dim=True)
 
+    def _badge(self, status: Status) -> str:
+        return (
+            ""
+            if status == "chat"
+            else "  " + style(f"[{say(status, self._language)}]", _STATUS_COLOURS[status])
+        )
+
     def _point(self, point: Point, margin: str) -> Iterator[str]:
-        mark = {"asked": "?", "answer": "→", "outcome": "✓"}.get(point.role, "•")
-        return self._said(point.name, point.text, f"{margin}{mark} ", margin + "  ", 5)
+        return self._said(point.name, point.text, f"{margin}{point.mark} ", margin + "  ", 6)
 
     def _message(
         self, event: Event, margin: str, rest: str, branch: str, trunk: str, indent: int = 0

@@ -66,10 +66,11 @@ class Searcher:
     def _terms(self, query: str) -> list[_Term]:
         found = list(dict.fromkeys(words(query, self._dictionary)))[: 4 * _MAX_TERMS]
         telling = [word for word in found if self._glossary[word]][:_MAX_TERMS]
+        telling = telling or [word for word in found if self._glossary.is_common(word)][:_MAX_TERMS]
         if not telling or all(len(word) == 1 for word in telling):
             # Filler, or a Chinese word that the dictionary lacks: only its very spelling can match.
             return [_Term(1.0, {word: 1.0}) for word in normalise(query).split()[:_MAX_TERMS]]
-        return [_Term(self._glossary[word], self._forms(word)) for word in telling]
+        return [_Term(self._glossary[word] or 1.0, self._forms(word)) for word in telling]
 
     def _forms_of(self, word: str) -> dict[str, float]:
         forms = {word: 1.0}

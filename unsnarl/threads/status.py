@@ -1,108 +1,107 @@
-"""How a thread stands: what was asked in it, whether anyone answered, and whether that settled it."""
+"""The questions of a thread, and what became of each."""
 
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from unsnarl.schema import Event, Status
-from unsnarl.threads.history import is_spoken
-from unsnarl.threads.phrasing import any_of
+from unsnarl.schema import Event, Question, QuestionStatus
+from unsnarl.threads.labels import label_of
+from unsnarl.threads.marking import ChatMarks
+from unsnarl.threads.summaries import ThreadStatus
 
-_READ_CHARS = 600
-_OPENING_MESSAGES = 3
+if TYPE_CHECKING:
+    from unsnarl.models.marks.config import MarksConfig
+    from unsnarl.models.marks.predictor import QuestionGuess
 
-
-def _cue(*alternatives: str, chinese: str) -> re.Pattern[str]:
-    return re.compile(rf"(?i)\b{any_of(*alternatives)}\b|{chinese}")
-
-
-# People who want help often state their trouble and ask nothing.
-_TROUBLE = _cue(
-    r"any(?:one|body|1)|some(?:one|body|1) (?:help|know|tell)|how (?:do|can|to)|i need",
-    r"help (?:me|please|pls|plz)|(?:please|pls|plz|need|need some|use some) help",
-    r"i(?:'?m| am) (?:trying|looking for|having|getting|unable)",
-    r"i (?:can'?t|cannot|can not)(?! wait| believe| come| make)",
-    r"(?:have|having|got) (?:an? |some )?(?:\w+ )?(?:problem|trouble|issue|error)s?",
-    r"(?:does ?n[o']?t|won'?t|is ?n[o']?t|not|stopped) (?:\w+ly )?(?:work|boot|start|load|open|connect)(?:ing)?",
-    chinese="求助|请问|请教|求推荐|求大佬|怎么办|咋办|报错|有人知道|有没有人|[打连登装启]不[开上了动]",
-)
-_SOLVED = _cue(
-    r"(?:that|it|this) (?:worked|fixed it|did it|did the trick|solved it|helped)|work(?:s|ing) (?:now|again)",
-    r"(?:fixed|solved|sorted|found) it|(?:problem|issue) solved|figured it out|got it (?:working|to work)",
-    r"never ?mind|nvm",
-    chinese=r"(?<![没不未])(?:解决了|搞定|可以了|成功了|找到了)(?![吗没么])|已解决|(?:^|[\W就在然])好了",
-)
-_UNSOLVED = _cue(
-    r"still (?:not?|does\w*|isn'?t|can\w*|won'?t|the same|fail\w*|get\w*|broken|crash\w*|hang\w*)",
-    r"(?:did|does) ?n[o']?t (?:work|help|fix)|no luck|same error|not working",
-    r"thanks?(?: you)?,? (?:anyway|but)|in advance",
-    chinese="还是(?:不|没|报错|一样)|没用|不行|没解决|先谢",
-)
-_PLEASANTRY = re.compile(
-    r"(?i)\W*(?:(?:hi|hey|hello|yo|(?:good )?morning|all|guys|everyone)\W+)*"
-    r"(?:how(?: are| r|'re) (?:you|u|ya|things|we)(?: all)?(?: doing)?(?: today)?"
-    r"|how'?s (?:it going|everyone|life)|what'?s up|sup|really|seriously|right|huh|eh|what"
-    r"|真的假的|真的吗|是吗|啊|最近怎么样|吃了吗)\W*$"
-)
-_ME_TOO = re.compile(
-    r"(?i)\W*(?:\S+\s+)?(?:\+1|same (?:here|question|problem|issue)|bump|following"
-    r"|同问|同求|蹲一?个?(?:答案)?|我?也想知道|帮顶)\W*$"
-)
+_LIKELY = 0.5
+_OUTCOME_ABOVE = 0.35
 
 
-class Standing(NamedTuple):
-    """A thread's status, and the messages that decide it."""
+class AskedQuestion(NamedTuple):
+    """A question, with the messages that decide its status, by their places in the chat."""
 
-    status: Status
-    question: Event | None = None
-    replies: Sequence[Event] = ()
-    """What others wrote after the question."""
-    outcome: Event | None = None
+    place: int
+    status: QuestionStatus
+    probability: float
+    """That it is a question, and has this status."""
+    answer: int | None = None
+    outcome: int | None = None
     """The asker's word that it is settled."""
 
 
-def standing_of(events: Sequence[Event]) -> Standing:
-    """Judge the messages of one thread by its first question."""
-    place = _first_question(events)
-    if place is None:
-        return Standing("chat")
-    question = events[place]
-    replies: list[Event] = []
-    outcome = None
-    for event in events[place + 1 :]:
-        text = (event.text or "")[:_READ_CHARS]
-        if event.sender != question.sender:
-            if len(text) > 48 or not _ME_TOO.match(text):
-                replies.append(event)
-        elif (setback := _UNSOLVED.search(text)) and not _SOLVED.search(text, setback.end()):
-            outcome = None
-        elif event.act != "question" and (says_solved(event) or (replies and event.act == "thanks")):
-            outcome = event
-    status: Status = "resolved" if outcome else "answered" if replies else "unanswered"
-    return Standing(status, question, replies, outcome)
+def questions_of(
+    places: Sequence[int], events: Sequence[Event], marks: ChatMarks, config: "MarksConfig"
+) -> list[AskedQuestion]:
+    """The questions of one thread. A given label wins over the model, and a person's word over both."""
+    questions = []
+    for index, place in enumerate(places):
+        question = None
+        if place in marks.questions and marks.spoken[place]:
+            question = _guessed(marks.questions[place], config)
+        elif marks.asks[place] == 1 and label_of(events[place]):
+            question = _labelled(place, places[index + 1 :], events, marks)
+        if question:
+            questions.append(question)
+    for place in places:
+        if events[place].status:
+            questions = _corrected(questions, place, events[place])
+    return questions
 
 
-def status_of(events: Sequence[Event]) -> Status:
-    """The status of the thread that has these messages."""
-    return standing_of(events).status
+def thread_status(questions: Sequence[AskedQuestion], events: Sequence[Event]) -> ThreadStatus:
+    """A thread's status is that of its first question."""
+    records = tuple(
+        Question(
+            id=events[q.place].id or "",
+            status=q.status,
+            answer=None if q.answer is None else events[q.answer].id,
+        )
+        for q in questions
+    )
+    return ThreadStatus(records[0].status if records else "chat", records)
 
 
-def open_question(events: Sequence[Event]) -> Event | None:
-    """The question in a thread that nobody has answered, if there is one."""
-    standing = standing_of(events)
-    return standing.question if standing.status == "unanswered" else None
+def _guessed(guess: "QuestionGuess", config: "MarksConfig") -> AskedQuestion | None:
+    """A message whose status is in doubt is not listed, since either status could mislead."""
+    if guess.unanswered > config.unanswered_above:
+        return AskedQuestion(guess.place, "unanswered", guess.unanswered)
+    closed = guess.answered + guess.resolved
+    answer = guess.answer if guess.answer_probability > config.answer_above else None
+    outcome = guess.outcome if guess.outcome_probability > _OUTCOME_ABOVE else None
+    if closed <= _LIKELY or (guess.answer is None and outcome is None):
+        return None
+    if outcome is not None and (guess.resolved > guess.answered or guess.answer is None):
+        return AskedQuestion(guess.place, "resolved", closed, answer, outcome)
+    return AskedQuestion(guess.place, "answered", closed, answer)
 
 
-def says_solved(event: Event) -> bool:
-    """Whether a message says that a trouble is over, rather than only giving thanks."""
-    return _SOLVED.search(event.text or "", 0, _READ_CHARS) is not None
+def _labelled(place: int, later: Sequence[int], events: Sequence[Event], marks: ChatMarks) -> AskedQuestion:
+    """Its answers are those that reply to it, directly or not, with no other person's question in between."""
+    asker = events[place].sender
+    follows = {events[place].id}
+    answer = outcome = None
+    for other in later:
+        event = events[other]
+        if event.sender == asker and marks.settles[other] > _LIKELY and outcome is None:
+            outcome = other
+        if event.parent in follows:
+            if answer is None and marks.answers[other] > _LIKELY and event.sender != asker:
+                answer = other
+            if marks.asks[other] <= _LIKELY or event.sender == asker:
+                follows.add(event.id)
+    status: QuestionStatus = "resolved" if outcome else "answered" if answer else "unanswered"
+    return AskedQuestion(place, status, 1.0, answer, outcome)
 
 
-def _first_question(events: Sequence[Event]) -> int | None:
-    for place, event in enumerate(events):
-        text = (event.text or "")[:_READ_CHARS]
-        opening = place < _OPENING_MESSAGES and event.sender == events[0].sender
-        asks = event.act == "question" or (opening and _TROUBLE.search(text))
-        if asks and is_spoken(event) and not _PLEASANTRY.match(text):
-            return place
-    return None
+def _corrected(questions: list[AskedQuestion], place: int, event: Event) -> list[AskedQuestion]:
+    """A person's word on a question is about that question; on any other message, about the thread's first."""
+    index = next((n for n, question in enumerate(questions) if question.place == place), 0)
+    if event.status is None or event.status == "chat":
+        return questions[:index] + questions[index + 1 :] if index else []
+    was = questions[index] if questions else AskedQuestion(place, event.status, 1.0)
+    answer = None if event.status == "unanswered" else was.answer
+    outcome = was.outcome if event.status == "resolved" else None
+    return [
+        *questions[:index],
+        AskedQuestion(was.place, event.status, 1.0, answer, outcome),
+        *questions[index + 1 :],
+    ]

@@ -92,7 +92,6 @@ class Digest:
     first_time: datetime | None
     last_time: datetime | None
     language: Language
-    stories: Sequence[ThreadSummary] = ()
 
     @property
     def sections(self) -> dict[Section, list[DigestEntry]]:

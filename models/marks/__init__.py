@@ -1,0 +1,1 @@
+"""What each message does for a reader: asks, answers, settles, matters, or is noise or outdated."""

@@ -1,0 +1,92 @@
+"""Pairs of a plan or fact and a later message that may change it, with their features."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from unsnarl.models.arrays import Array, Ints
+from unsnarl.models.encoders.static import StaticEncoder
+from unsnarl.models.marks.table import MessageTable
+from unsnarl.phrases import CHANGE_OF_PLAN
+
+_READ_CHARS = 400
+_MAX_PLANS = 24
+"""How many earlier plans a change is compared with."""
+_MAX_SECONDS = 14 * 86400
+_LIKELY_NOTABLE = 0.08
+_MAYBE_NOTABLE = 0.012
+_COMMON_IDF = 4.0
+
+_DAY = re.compile(
+    r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|day|sday|nesday|rsday|urday)?\b|\b(tomorrow|tonight|\d+(?:st|nd|rd|th))\b"
+    r"|(?:[周週]|星期|礼拜)([一二三四五六日天])|([今明后後][天晚早]|\d+[号號日])"
+)
+_CLOCK = re.compile(r"\d ?[ap]m\b|\d[:.：]\d\d\b|\b(?:at|by) (?:\d|noon)|[\d一二两三四五六七八九十][点點]")
+
+
+def revision_pairs(
+    table: MessageTable, encoder: StaticEncoder, *, across_threads: bool = True
+) -> tuple[Ints, Ints, dict[str, Array]]:
+    """For one group: the earlier rows, the later rows, and the values of `REVISION`, each [pairs]."""
+    places = table.arrivals if across_threads else np.arange(len(table))
+    notable = table.guesses["notable"]
+    rows = np.flatnonzero((notable > _MAYBE_NOTABLE) & ~table.bots)
+    rows = rows[np.argsort(places[rows])]
+    texts = [table.texts[row][:_READ_CHARS].lower() for row in rows.tolist()]
+    days = [set(_DAY.findall(text)) for text in texts]
+    changes = _found(CHANGE_OF_PLAN.search, texts)
+    timed = _found(_CLOCK.search, texts) | np.array(list(map(bool, days)), bool)
+    likely = notable[rows] > _LIKELY_NOTABLE
+    plans = np.flatnonzero(timed | likely)
+    revisions = np.flatnonzero(
+        (changes | (timed & likely)) & (timed | likely) & (table.guesses["asks"][rows] < 0.5)
+    )
+    recent = np.searchsorted(plans, revisions)[:, None] - np.arange(1, _MAX_PLANS + 1)
+    earlier, later = plans[recent[recent >= 0]], np.repeat(revisions, (recent >= 0).sum(axis=1))
+    near = table.seconds[rows[later]] - table.seconds[rows[earlier]] < _MAX_SECONDS
+    # Without a word for the change, only a new time for the same person's plan tells of one.
+    near &= changes[later] | (timed[earlier] & (table.senders[rows[earlier]] == table.senders[rows[later]]))
+    if not across_threads:
+        near &= table.threads[rows[earlier]] == table.threads[rows[later]]
+    earlier, later = earlier[near], later[near]
+
+    a, b = rows[earlier], rows[later]
+    similarity = np.einsum("ij,ij->i", table.vectors[a], table.vectors[b])
+    best = np.full(len(rows), -1.0)
+    np.maximum.at(best, later, similarity)
+    pairs = list(zip(earlier.tolist(), later.tolist(), strict=True))
+    logits = table.logits.mean(axis=1)[:, list(table.guesses).index("notable")]
+    values = {
+        "earlier_notable": logits[a],
+        "later_notable": logits[b],
+        "earlier_changes": changes[earlier] & ~changes[later],
+        "later_changes": changes[later],
+        "earlier_timed": timed[earlier],
+        "later_timed": timed[later],
+        "shares_day": np.array([not days[one].isdisjoint(days[other]) for one, other in pairs], bool),
+        "same_sender": table.senders[a] == table.senders[b],
+        "same_thread": table.threads[a] == table.threads[b],
+        "is_reply": table.parents[b] == a,
+        "is_native_reply": (table.parents[b] == a) & table.native[b],
+        "replies_elsewhere": (table.parents[b] != a) & table.native[b],
+        "similarity": similarity,
+        "similarity_lead": similarity - best[later],
+        "overlap": _overlaps(pairs, texts, encoder),
+        "distance": np.log(places[b] - places[a]),
+    }
+    return a, b, values
+
+
+def _found(search: Callable[[str], object], texts: list[str]) -> Array:
+    return np.array([search(text) is not None for text in texts], bool)
+
+
+def _overlaps(pairs: list[tuple[int, int]], texts: list[str], encoder: StaticEncoder) -> Array:
+    used = sorted({index for pair in pairs for index in pair})
+    if not used:
+        return np.zeros(0)
+    encoded = encoder.encode([texts[index] for index in used])
+    keys, edges = (encoded.keys * (encoded.idf > _COMMON_IDF)).tolist(), encoded.offsets.tolist()
+    rare = {index: set(keys[edges[n] : edges[n + 1]]) - {0} for n, index in enumerate(used)}
+    return np.array([len(rare[one] & rare[other]) / (len(rare[one]) + 2) for one, other in pairs])

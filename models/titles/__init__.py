@@ -1,0 +1,1 @@
+"""Which words of a conversation belong in its title."""

@@ -1,0 +1,59 @@
+"""Scoring the words of messages with the stored title model."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.features.titles import WORD
+from unsnarl.models.lexicon import Lexicon
+from unsnarl.models.marks.table import sigmoid
+from unsnarl.models.registry import ModelRegistry
+from unsnarl.models.titles.config import TITLES, WORD_OUTPUTS, TitlesConfig
+
+_BATCH = 48
+
+
+class WordInputs(NamedTuple):
+    """The words of some messages, end to end. Every message has at least one."""
+
+    offsets: Ints
+    ids: Ints
+    """[words] ids of static vectors."""
+    features: Floats
+
+    def padded(self, messages: Ints, table: Floats, lexicon: Lexicon) -> tuple[Ints, Array, list[Array]]:
+        """The positions [messages, words] of some messages' words, which are real, and the network's inputs."""
+        starts, lengths = self.offsets[messages], self.offsets[messages + 1] - self.offsets[messages]
+        steps = np.arange(lengths.max())
+        real = steps < lengths[:, None]
+        positions = starts[:, None] + steps * real
+        ids = self.ids[positions]
+        vectors = table.take(ids, axis=0).astype(np.float32, copy=False)
+        return (
+            positions,
+            real,
+            [vectors, lexicon.rows(ids), self.features.take(positions, axis=0), real.astype(np.float32)],
+        )
+
+
+class TitlePredictor:
+    """The model `titles`."""
+
+    def __init__(self, registry: ModelRegistry) -> None:
+        model = registry.load(TITLES, TitlesConfig)
+        self._columns = WORD.read_by(model.config)
+        self._lexicon = Lexicon(model.weights["lexicon"])
+        self._table = registry.static.table
+        self._part = model.part("tagger")
+
+    def probabilities(self, offsets: Ints, ids: Ints, features: Mapping[str, Array]) -> dict[str, Floats]:
+        """Each of `WORD_OUTPUTS`, [words]."""
+        inputs = WordInputs(offsets, ids, self._columns.stack(features))
+        logits = np.empty((len(ids), len(WORD_OUTPUTS)), np.float32)
+        order = np.argsort(np.diff(offsets), kind="stable")
+        for start in range(0, len(order), _BATCH):
+            positions, real, arrays = inputs.padded(order[start : start + _BATCH], self._table, self._lexicon)
+            logits[positions[real]] = self._part(*arrays)[0][real]
+        return dict(zip(WORD_OUTPUTS, sigmoid(logits).T, strict=True))
