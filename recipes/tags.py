@@ -102,6 +102,7 @@ def read_threads(path: Path) -> list[TitledThread]:
     """The titled conversations of a labelled chat. A set may lack the split."""
     threads: dict[tuple[str, str], TitledThread] = {}
     found = []
+    thread: TitledThread | None
     for row in map(json.loads, gzip.decompress(path.read_bytes()).splitlines() if path.exists() else ()):
         if "title" in row:
             found.append(TitledThread(row["group"], row["id"], row["title"], []))

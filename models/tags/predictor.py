@@ -70,16 +70,17 @@ class Tagger:
         `groups` has each text's group. Its own tags, from the settings and `definitions`, go before the model's.
         """
         definitions = (*self._settings.tags, *definitions)
+        of_texts: Sequence[str | None] = groups or [None] * len(texts)
         defined = {
             group: self._defined(own)
-            for group in set(groups) or {None}
+            for group in set(of_texts)
             if (own := tuple(tag for tag in definitions if tag.group in (None, group)))
         }
         found = []
-        for index, (text, tags) in enumerate(zip(texts, self.choose(self.probabilities(texts)), strict=True)):
+        for text, group, tags in zip(texts, of_texts, self.choose(self.probabilities(texts)), strict=True):
             if tags and _is_chinese(text):
                 tags = [self.config.chinese_names.get(tag, tag) for tag in tags]
-            if tagger := defined.get(groups[index] if groups else None):
+            if tagger := defined.get(group):
                 tags = list(dict.fromkeys(tagger.tag(text, tags) + tags))[:MAX_TAGS]
             found.append(tags)
         return found
