@@ -3,6 +3,7 @@
 // Python writes the digest of each day, week and month. That of another range is merged from those that cover it.
 
 const SECTIONS = ["personal", "notable", "open", "other"];
+const LONG_POINT = 160;
 
 /** The fewest written digests that together cover a period's days, in order. */
 function coveringDigests(group, period) {
@@ -28,7 +29,8 @@ function mergeDigests(digests, period, size) {
       if (pointCount([...subjects.values()]) >= room) break;
       if (!subjects.has(subject)) subjects.set(subject, entry);
     }
-    return [...subjects.values()];
+    const kept = [...subjects.values()];
+    return own[0].section === "other" ? kept : kept.sort((a, b) => a.points[0].message.index - b.points[0].message.index);
   });
 }
 
@@ -44,7 +46,7 @@ function digestOf({ group, period, inPeriod }) {
 function pointLine({ message, role, mark, text, changedBy }, change, period) {
   const name = role !== "prose" && nameOf(message);
   const words = period
-    ? span("words", isolated("said", text), " ", span("byline", name, " ", when(message, period)))
+    ? span("words", isolated(text.length > LONG_POINT ? "said excerpt" : "said", text), " ", span("byline", name, " ", when(message, period)))
     : span("words", name && span("speaker", name, say("colon")), isolated("said", text));
   const sign = element("span", { className: `mark ${role}`, role: "img", ariaLabel: say(role) }, mark);
   const line = link("point", change(message), sign, words);
@@ -103,10 +105,11 @@ function digestSections(view) {
     say("people", { count: new Set(inPeriod.map(({ person }) => person)).size }),
     group.scope && say("scope", { scope: group.scope }),
   );
-  const heading = div("", element("h2", {}, periodLabel(period)), element("p", { className: "quiet" }, facts));
+  const copy = sections.size > 0 && navigator.clipboard && copyButton(view, sections);
   const sheet = div(
     "sheet",
-    div("masthead", heading, sections.size > 0 && navigator.clipboard && copyButton(view, sections)),
+    div("masthead", element("h2", {}, periodLabel(period)), copy),
+    element("p", { className: "quiet" }, facts),
     !sections.size && element("p", { className: "empty" }, say(inPeriod.length ? "no digest" : "no messages")),
     SECTIONS.map((section) => digestSection(section, sections, view)),
     inPeriod.length > 1 && element("section", {}, element("h3", {}, say("timeline")), timeline(view)),
