@@ -74,3 +74,24 @@ def memory(tmp_path, monkeypatch):
     monkeypatch.setattr("unsnarl.plugin.clock.TRUST_AFTER", 25)
     with MemoryStage(tmp_path) as stage:
         yield stage
+
+
+@pytest.fixture(scope="module")
+def local_bot(tmp_path_factory):
+    """A running stage in memory that a module's tests share, each in chats of its own."""
+    from tests.plugin.stages.memory import MemoryStage
+
+    with MemoryStage(tmp_path_factory.mktemp("bot")) as stage:
+        yield stage.start()
+
+
+@pytest.fixture(scope="module", params=["local", pytest.param("kafka", marks=pytest.mark.server)])
+def either_bot(request, tmp_path_factory):
+    """As `local_bot`, once for each back end."""
+    from tests.plugin.stages.memory import MemoryStage
+
+    if request.param == "local":
+        yield request.getfixturevalue("local_bot")
+        return
+    with MemoryStage(tmp_path_factory.mktemp("bot")) as stage:
+        yield stage.start(**request.getfixturevalue("worker"))

@@ -6,17 +6,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.plugin.conversations import CHINESE, ENGLISH, check_untangled, threads_in
-from tests.plugin.stages.memory import MemoryStage
 from unsnarl.plugin.commands import ALIASES
 
 NOTHING = "No messages match that."
 
 
-@pytest.fixture(scope="module", params=["local", "kafka"])
-def stage(request, tmp_path_factory):
-    options = request.getfixturevalue("worker") if request.param == "kafka" else {}
-    with MemoryStage(tmp_path_factory.mktemp("bot")) as stage:
-        yield stage.start(**options)
+@pytest.fixture
+def stage(either_bot):
+    return either_bot
 
 
 @pytest.fixture
@@ -80,14 +77,22 @@ def test_a_bare_summary_is_what_came_after_the_asker_spoke(stage, chat):
         ("yesterday", "Annika"),
         ("@Bertil", "Bertil"),
         ("3小时内 @carmen", "Carmen"),
+        ("last hour", "Dmitri"),
+        ("since yesterday", "Annika Bertil Carmen Dmitri"),
+        ("bertil", "Bertil"),
+        ("@me", "Dmitri"),
+        ("100 invoice", "Carmen"),
     ],
 )
-def test_a_summary_of_a_count_a_period_or_a_person(stage, chat, words, speakers):
-    stage.say(chat, "annika", "the kiln thermostat needs a new relay", time=ago(stage, hours=20))
-    stage.say(chat, "bertil", "our hiking route crosses the glacier", time=ago(stage, hours=5))
-    stage.say(chat, "carmen", "the invoice template lacks a tax field", time=ago(stage, hours=2))
-    stage.say(chat, "dmitri", "tomato seedlings want stronger lamps", time=ago(stage, minutes=5))
-    answer = stage.ask(chat, "emeka", f"summary {words}")
+def test_a_summary_of_a_count_a_period_a_person_or_a_subject(stage, chat, words, speakers):
+    for who, text, hours in (
+        ("annika", "the kiln thermostat needs a new relay", 20),
+        ("bertil", "our hiking route crosses the glacier", 5),
+        ("carmen", "the invoice template lacks a tax field", 2),
+        ("dmitri", "tomato seedlings want stronger lamps", 0.1),
+    ):
+        stage.say(chat, who, text, time=ago(stage, hours=hours), reply_to=who)
+    answer = stage.ask(chat, "dmitri", f"summary {words}")
     quoted = set(re.findall(r"• (\w+):", answer))
     assert answer.startswith(f"Summary of {len(speakers.split())} message")
     assert quoted and quoted <= set(speakers.split())
@@ -152,13 +157,39 @@ def test_topics_name_subjects_and_their_threads(stage, chat):
     assert re.search("ntfs|printer", answer.lower())
 
 
-def test_each_tag_lists_its_threads(stage, chat):
-    question = stage.say(chat, "annika", "How do I sort a list of dictionaries by a key in Python?")
-    tags = re.findall(r"(\S+) \(1\)", stage.ask(chat, "emeka", "tags"))
-    assert "python" in tags
-    assert list(threads_in(stage.ask(chat, "emeka", "tag PYTHON"))) == [1]
+def test_a_group_defines_its_own_tags(stage, chat):
+    question = stage.say(chat, "annika", "My bootloader shows only a rescue prompt, how do I repair it?")
+    assert stage.ask(chat, "emeka", "tag add grub2: bootloader").startswith("Only an admin")
+    stage.ask(chat, "annika", "tag add grub2: bootloader, boot menu")
+    assert "grub2 (1)" in stage.ask(chat, "emeka", "tags")
+    assert list(threads_in(stage.ask(chat, "emeka", "tag GRUB"))) == [1]
+    assert stage.ask(chat, "annika", "tag remove grub2") == "The tag grub2 is gone."
+    assert "grub2" not in stage.ask(chat, "emeka", "tags")
     stage.delete(chat, "annika", question)
     assert stage.ask(chat, "emeka", "tags").startswith("No thread has a tag")
+
+
+def test_search_takes_a_question_and_shows_the_answer(stage, chat):
+    stage.play(chat, ENGLISH)
+    question = stage.say(
+        chat, "bertil", "what is the best way of installing a new font?", reply_to="elsewhere"
+    )
+    stage.say(chat, "carmen", "copy the ttf file to ~/.local/share and run fc-cache", reply_to=question)
+    again = stage.say(chat, "dmitri", "how do I install fonts?", reply_to="later")
+    for command, more in (("search how do I install fonts", {}), ("search", {"reply_to": again})):
+        answer = stage.ask(chat, "emeka", command, **more)
+        assert re.search(r"#4 \? \S+ Bertil: what is the best.*\n#4 → \S+ Carmen: copy the ttf", answer)
+        assert ("Dmitri: how do I" in answer) == (not more)
+
+
+def test_each_question_of_a_thread_has_its_own_status(stage, chat):
+    first = stage.say(chat, "annika", "which glaze suits a porcelain teapot?")
+    answer = stage.say(chat, "bertil", "use a celadon glaze, it suits porcelain best", reply_to=first)
+    stage.say(
+        chat, "carmen", "does anyone know at what temperature I should fire stoneware mugs?", reply_to=answer
+    )
+    listed = stage.ask(chat, "emeka", "unanswered")
+    assert ("stoneware" in listed, "teapot" in listed) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -115,3 +115,19 @@ def test_a_time_that_the_clocks_skip_or_repeat_comes_once(memory, now, first, se
     until_due(memory, first)
     memory.set_clock(first)
     assert len(until_due(memory, second)) == 1
+
+
+def test_it_is_short_however_much_was_said(stage):
+    for n in range(12):
+        stage.play("c", [(who, f"{text} (case {n})", parent) for who, text, parent in ENGLISH])
+    stage.set_clock("2026-03-10T13:00Z")
+    [digest] = until_due(stage, "2026-03-11T13:00Z")
+    assert digest.startswith("Daily digest: 91 messages")
+    assert len(digest.splitlines()) <= 7
+
+
+def test_after_a_clock_that_was_far_ahead_it_goes_on_daily(stage):
+    stage.set_clock("2026-04-20T12:00Z")
+    until_due(stage, "2026-04-20T13:00Z")
+    stage.set_clock("2026-03-10T12:30Z")
+    until_due(stage, "2026-03-10T13:00Z")

@@ -13,8 +13,10 @@ import pytest
 from tests.plugin.conversations import ENGLISH, check_untangled
 from tests.plugin.running import on_disk, wait_for
 from unsnarl.errors import InputError, StateError
+from unsnarl.plugin.adapters.base import Membership
 from unsnarl.plugin.options import DAY
 from unsnarl.plugin.store.database import open_store
+from unsnarl.plugin.store.export import is_store, read_store
 from unsnarl.plugin.store.reader import ChatReader, MessageRange
 from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.schema import Message
@@ -28,9 +30,16 @@ def path(tmp_path):
 def test_a_store_of_version_1_opens(memory):
     """It holds `ENGLISH` and its window, a digest, an opt-out, and a message still in the outbox."""
     memory.store.write_bytes(gzip.decompress((Path(__file__).parent / "store-v1.db.gz").read_bytes()))
+    assert is_store(memory.store)
+    released = list(read_store(memory.store))
+    assert [message.text for message in released[:7]] == [text for _, text, _ in ENGLISH]
     memory.advance(600)
     memory.numbers = itertools.count(1000)
     memory.start()
+    assert list(read_store(memory.store)) == released
+    memory.adapter.member_of = lambda chat, sender: Membership(sees_history=False)
+    assert "ntfs-3g" in memory.ask("c", "annika", "thread 1")
+    memory.adapter.member_of = lambda chat, sender: Membership()
     check_untangled(memory, "c")
     assert "21:00 (Asia/Shanghai)" in memory.ask("c", "emeka", "digest")
     assert "porcelain" in memory.ask("waiting", "emeka", "unanswered")
@@ -46,6 +55,46 @@ def test_a_new_store_is_private_and_has_one_user(path):
             pass
     with pytest.raises(InputError, match="holds the chats of irc"), open_store(path, "qq"):
         pass
+
+
+def test_a_store_has_one_user_under_any_name_and_is_closed_to_others(path):
+    with open_store(path, "irc"):
+        (link := path.with_name("link")).symlink_to(path)
+        with pytest.raises(InputError, match="in use by another bot"), open_store(link, "irc"):
+            pass
+    path.chmod(0o644)
+    with open_store(link, "irc"):
+        assert {file.stat().st_mode & 0o077 for file in (path, Path(f"{path}-wal"))} == {0}
+    path.with_name("hard").hardlink_to(path)
+    with pytest.raises(InputError, match="hard link"), open_store(path, "irc"):
+        pass
+
+
+def test_a_damaged_store_is_refused(path):
+    with open_store(path, "irc") as connect:
+        writer = MessageWriter(database := connect())
+        with database.transaction():
+            for n in range(1000):
+                writer.add(
+                    writer.register("c", "c"), Message(group="c", id=str(n), sender="a", text="word " * 50), n
+                )
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"x"))
+    with pytest.raises(StateError, match="is damaged; put a backup"), open_store(path, "irc"):
+        pass
+
+
+def test_damage_that_shows_later_stops_the_bot(memory, monkeypatch):
+    def fail(*_):
+        error = sqlite3.DatabaseError("database disk image is malformed")
+        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise error
+
+    memory.start()
+    monkeypatch.setattr(MessageWriter, "add", fail)
+    with pytest.raises(sqlite3.DatabaseError):
+        memory.say("c", "annika", "hello")
+    assert "is damaged" in str(memory.end())
 
 
 @pytest.mark.parametrize(

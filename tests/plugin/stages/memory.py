@@ -96,6 +96,11 @@ class MemoryStage(Stage):
 
         self.loop.run(stop())
 
+    def end(self):
+        """Wait for the bot to stop by itself, and return its error."""
+        wait_for(self._task.done)
+        return self._task.exception()
+
     def new_chat(self):
         return f"chat{next(self.numbers)}"
 
