@@ -26,13 +26,14 @@ from unsnarl.exports import Source
 from unsnarl.plugin.adapters.base import Adapter, Address, Inbox, Incoming, Limits, Line
 from unsnarl.plugin.adapters.quoting import html_line
 from unsnarl.plugin.options import DAY, BotOptions
+from unsnarl.plugin.review import ThreadReview, reviews, save
 from unsnarl.plugin.service import serve
 from unsnarl.plugin.store.database import open_store
 from unsnarl.plugin.store.outbox import Outbox
 from unsnarl.plugin.store.reader import ChatReader, MessageRange
 from unsnarl.plugin.store.rows import as_message
 from unsnarl.plugin.store.writer import MessageWriter
-from unsnarl.schema import Event, Message, ThreadRecord
+from unsnarl.schema import Event, Message
 from unsnarl.settings import Settings
 from unsnarl.threads import Narrator
 
@@ -50,6 +51,7 @@ class Stopwatch(Adapter):
 
     name = "benchmark"
     prefix = "/"
+    ephemeral_answers = True
     limits = Limits(size=100_000, burst=1, interval=0)
 
     def __init__(self) -> None:
@@ -70,14 +72,15 @@ class Stopwatch(Adapter):
         return html_line(line)
 
 
-def fill(path: Path, size: int, events: Sequence[Event], records: Sequence[ThreadRecord]) -> None:
-    """Store `size` messages by the bot's own code, with the answers that the originals got."""
+def fill(path: Path, size: int, events: Sequence[Event], narrator: Narrator) -> None:
+    """Store `size` messages by the bot's own code, with the annotations and reviews that the originals got."""
     start = time.time() - 29 * DAY
+    originals: dict[str, ThreadReview] = {}
     with open_store(path, Stopwatch.name) as connect:
         database = connect()
         writer, outbox = MessageWriter(database), Outbox(database)
         chat = writer.register(GROUP, GROUP)
-        history = ChatReader(database, chat)
+        reader = ChatReader(database, chat)
         for copy, done in enumerate(range(0, size, len(events))):
             copies = [_copy(event, copy) for event in events[: size - done]]
             with database.transaction():
@@ -85,9 +88,16 @@ def fill(path: Path, size: int, events: Sequence[Event], records: Sequence[Threa
                     writer.add(chat, as_message(event), start + 29 * DAY * place / size)
                     outbox.annotate([event])
                 database.execute("DELETE FROM outbox")
-                copied = (replace(record, thread=f"{copy}.{record.thread}") for record in records)
-                history.review(history.stale_threads(len(copies)), copied)
-        assert history.extent(MessageRange())[0] == size, "FILE has repeated ids"
+                threads = reader.stale_threads(len(copies))
+                ids = [thread.thread.partition(".")[2] for thread in threads]
+                originals = originals or dict(zip(ids, reviews(reader, narrator, threads), strict=True))
+                for thread, review in zip(threads, map(originals.__getitem__, ids), strict=True):
+                    questions = [f"{copy}.{one.partition('.')[2]}" for one in review.questions]
+                    since = start + 29 * DAY * done / size
+                    save(
+                        database, chat, thread, review._replace(questions=questions, since=since, judged=None)
+                    )
+        assert reader.stats(MessageRange()).messages == size, "FILE has repeated ids"
 
 
 def _into_one_group(message: Message) -> Message:
@@ -105,14 +115,20 @@ def _copy(event: Event, copy: int) -> Event:
 
 def commands(chance: random.Random, event: Event, tags: Sequence[str]) -> Iterator[tuple[str, str]]:
     """One round, as (label, what is typed)."""
-    fixed = ("threads", "summary", "summary 100", "summary 3h", "summary today", "summary 30d", "unanswered")
-    yield from ((command, command) for command in (*fixed, "topics", "tags", "help", "digest 21:00"))
+    scopes = ("", " 100", " last hour", " since yesterday", " 30d")
+    fixed = ("threads", *(f"summary{scope}" for scope in scopes), "unanswered", "unanswered today", "topics")
+    yield from ((command, command) for command in (*fixed, "topics 30d", "tags", "help", "digest 21:00"))
     words = (event.text or "").split() or ["x"]
+    longest, number = max(words, key=len), chance.randint(1, 500)
     yield "summary @person", f"summary @{event.sender_name}"
-    yield "thread N", f"thread {chance.randint(1, 500)}"
+    yield "summary SUBJECT", f"summary about {longest.lstrip('@0123456789')}"
+    yield "thread N", f"thread {number}"
     yield "tag NAME", f"tag {chance.choice(tags)}"
     yield "search WORD", f"search {chance.choice(words)}"
+    yield "search SENTENCE", f"search {' '.join(words[:12])}"
     yield "search, no match", f"search {chance.choice(words)} qx{chance.randint(0, 99)}"
+    yield "resolved N", f"resolved {number}"
+    yield "merge N M", f"merge {number} {number + 1}"
     yield "forget me", "forget me"
 
 
@@ -161,22 +177,22 @@ def main(file: Path | None, messages: int, rounds: int, store: Path | None) -> N
     chat = islice((message for message in source if message.kind == "message"), _MAX_SOURCE)
     engine = Engine()
     events = engine.feed_many(map(_into_one_group, chat))
-    records = Narrator(engine.library).records(events)
-    tags = sorted({tag for record in records for tag in record.tags}) or ["none"]
+    narrator = Narrator(engine.library)
+    tags = sorted({tag for record in narrator.records(events) for tag in record.tags}) or ["none"]
     results = []
     with tempfile.TemporaryDirectory() as folder:
         for path, size in ((Path(folder, "small"), SMALL), (store or Path(folder, "large"), messages)):
             if not path.exists():
                 start = time.perf_counter()
-                fill(path, size, events, records)
+                fill(path, size, events, narrator)
                 seconds = time.perf_counter() - start
                 print(f"stored {size:,} messages in {seconds:.0f} s, {path.stat().st_size / 1e6:.0f} MB")
             results.append(asyncio.run(measure(path, events, tags, rounds)))
-    print(f"\n{'ms':18}{'p50':>8}{'p95':>8}{'CPU p95':>10}{f'p95 at {SMALL:,}':>16}{'ratio':>8}")
+    print(f"\n{'ms':24}{'p50':>8}{'p95':>8}{'CPU p95':>10}{f'p95 at {SMALL:,}':>16}{'ratio':>8}")
     for label, large in results[1].items():
         (p50, _), (p95, cpu) = np.percentile(large, [50, 95], axis=0)
         small = np.percentile(results[0][label], 95, axis=0)[0]
-        print(f"{label:18}{p50:8.0f}{p95:8.0f}{cpu:10.0f}{small:16.0f}{p95 / small:8.1f}")
+        print(f"{label:24}{p50:8.0f}{p95:8.0f}{cpu:10.0f}{small:16.0f}{p95 / small:8.1f}")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def test_a_new_question_gets_one_thread_and_nothing_else_does(memory):
 
     memory.say("c", "emeka", "it still fails, how can I see the certbot log?", reply_to=question)
     plan = [
-        "The spring exhibition moves to Sunday 14 April, at 10:00 in the town hall. Please bring your pieces by Friday.",
+        "The spring exhibition moves to Sunday 14 April, at 10:00. Please bring your pieces by Friday.",
         "I can bring the display tables and the lamps for the exhibition",
         "I will print the posters with the new date",
         "We have decided on a budget of 300 euros for the catering",
