@@ -201,16 +201,16 @@ class Responder:
 
     async def _confirm(self, request: Request, delivery: Delivery) -> None:
         """Say that a request for privacy, which has been carried out already, is done."""
-        message = request.message
-        if not (
-            request.incoming.interaction
-            or self._cooldown.may_confirm(message.group, request.speaker, time.monotonic())
-        ):
-            return None
+        if not request.incoming.interaction:
+            if not self._cooldown.may_confirm(request.message.group, request.speaker, time.monotonic()):
+                return
+            with suppress(PlatformError):
+                if not await self._may_speak(request):
+                    return
         if request.relayed == "":
-            return await delivery.say("who is relayed")
-        await delivery.deliver(partial(self._confirmation, request, delivery.phrases))
-        return None
+            await delivery.say("who is relayed")
+        else:
+            await delivery.deliver(partial(self._confirmation, request, delivery.phrases))
 
     async def _confirmation(self, request: Request, phrases: Phrasebook) -> Draft:
         if request.command.name == "optin":

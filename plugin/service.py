@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, closing
 from datetime import UTC, datetime
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from unsnarl.errors import needs_extra
@@ -40,6 +41,7 @@ TICK = 1.0
 """Seconds. The intervals below are in ticks."""
 _REVIEW_EVERY = 15
 _OPEN_THREADS_EVERY = 4
+_NOTE_CLOCK_EVERY = 60
 _SETTLE = 10
 _EXPIRE_EVERY = 600
 _LATEST_TIME = "SELECT max((SELECT max(time) FROM messages WHERE chat = chats.chat)) FROM chats"
@@ -137,10 +139,12 @@ async def _listen(adapter: Adapter, bot: Bot) -> None:
 
 
 async def _watch_clock(context: BotContext) -> None:
-    while True:
-        await asyncio.sleep(TICK)
+    for tick in count():
         if latest := context.clock.tick():
             context.writer.pull_back(latest)
+        if tick % _NOTE_CLOCK_EVERY == 0:
+            context.database.remember("clock", str(context.clock.trusted))
+        await asyncio.sleep(TICK)
 
 
 async def _send_digests(context: BotContext) -> None:
@@ -160,7 +164,6 @@ async def _expire(context: BotContext) -> None:
     clock, retention = context.clock, context.options.retention
     while True:
         now = clock.trusted
-        context.database.remember("clock", str(now))
         while context.writer.expire(now - retention):
             context.backend.wake()
             await asyncio.sleep(0.01)

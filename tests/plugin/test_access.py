@@ -29,7 +29,7 @@ def only_in(*chats, **membership):
 
 def test_an_outsider_gets_nothing_and_cannot_make_the_bot_speak(stage, chat):
     stage.adapter.member_of = only_in()
-    for command in ("thread 1 private", "help", "sumary", "resolved 1", "digest"):
+    for command in ("thread 1 private", "help", "sumary", "resolved 1", "digest", "optout"):
         assert stage.tell(chat, "mallory", f"/{command}") == []
     [(to, said)] = stage.tell(chat, "mallory", "/thread 1", interaction="slash")
     assert (to.interaction, said.text) == ("slash", "I answer only the members of this chat.")
