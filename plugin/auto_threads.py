@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _FRESH = 600
 """Seconds after its last message in which a conversation may get a thread."""
 _MIN_MESSAGES, _MIN_PEOPLE = 6, 3
-_MIN_QUESTION_IMPORTANCE = 0.15
+_MIN_QUESTION_IMPORTANCE = 0.12
 _MIN_TALK_IMPORTANCE = 0.3
 _BURST, _INTERVAL = 5, 60
 _READ = 30

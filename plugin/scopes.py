@@ -23,7 +23,7 @@ class StoredScope(NamedTuple):
     within: MessageRange
     subject: str | None = None
     person: str | None = None
-    """The id of the person whom it is about."""
+    """The id or the name of the person whom it is about."""
 
 
 def resolve(page: Page, request: Request) -> StoredScope | None:
@@ -52,9 +52,9 @@ def resolve(page: Page, request: Request) -> StoredScope | None:
         within = MessageRange(senders=(request.message.sender,), relayed=request.relayed)
         person = request.speaker
     elif scope.person and (senders := _senders(scope.person, members, reader)):
-        within, person = MessageRange(senders=tuple(senders)), senders[0]
+        within, person = MessageRange(senders=tuple(senders)), scope.person if senders[1:] else senders[0]
     elif scope.person:
-        within = MessageRange(relayed=scope.person)
+        within, person = MessageRange(relayed=scope.person), scope.person
     if scope.since:
         within = within._replace(since=scope.since.timestamp())
     if scope.until:

@@ -1,6 +1,7 @@
 """The summary of a range of stored messages, and the short one that goes out daily."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from unsnarl.plugin.adapters.base import Line
 from unsnarl.plugin.layout import Block, Response
@@ -17,9 +18,10 @@ from unsnarl.threads.wording import period
 
 _READ_WHOLE = 600
 """A range of up to so many messages is read whole. Of a longer one, about so many from its weightiest threads."""
+_DAILY_READ_WHOLE = 5000
+_SMALL_TALK = 0.07
 _CONTEXT = 5
 _HEAD, _TAIL = 15, 15
-_MAX_THREADS = 60
 _MAX_SUBJECT_THREADS = 20
 _CHARACTERS_A_POINT = 150
 _MIN_POINTS, _MAX_POINTS = 9, 25
@@ -33,7 +35,7 @@ def summary(page: Page, scope: StoredScope, heading: str, reader: str | None = N
     It opens with what was said to or about `reader`.
     """
     most = min(max(page.limits.page // _CHARACTERS_A_POINT, _MIN_POINTS), _MAX_POINTS)
-    digest, events, stats = _digest(page, scope, most, reader)
+    digest, events, stats = _digest(page, scope, most, _READ_WHOLE, reader)
     if digest is None:
         return []
     response = [_heading(page, heading, stats)]
@@ -47,7 +49,7 @@ def summary(page: Page, scope: StoredScope, heading: str, reader: str | None = N
 
 def daily_digest(page: Page, within: MessageRange) -> Response:
     """A few lines for a whole group to read. Empty if no person wrote anything."""
-    digest, events, stats = _digest(page, StoredScope(within), _DAILY_POINTS)
+    digest, events, stats = _digest(page, StoredScope(within), _DAILY_POINTS, _DAILY_READ_WHOLE)
     if digest is None:
         return []
     lines = [next(_lines(page, entry, events)) for entry in digest.entries[:_DAILY_POINTS]]
@@ -57,47 +59,55 @@ def daily_digest(page: Page, within: MessageRange) -> Response:
 
 
 def _digest(
-    page: Page, scope: StoredScope, most: int, reader: str | None = None
+    page: Page, scope: StoredScope, most: int, reach: int, reader: str | None = None
 ) -> tuple[Digest | None, Sequence[Event], RangeStats]:
-    events, chosen, stats = _about(page, scope) if scope.subject else _read(page, scope.within, reader)
-    if not chosen:
-        return None, events, stats
-    ids = frozenset(event.id for event in chosen)
-    points = min(most, max(digest_size(stats.messages), _MIN_POINTS))
+    """The digest in at most `most` points, from about `reach` messages; those; and the whole scope's size."""
+    stats = None if scope.subject else page.reader.stats(scope.within)
+    events = _read(page, scope, stats, reach, reader) if stats else _about(page, scope)
+    # Of a person's scope, what others said to them in that time counts too.
+    in_time = page.reader.among(events, scope.within._replace(senders=(), relayed=None))
+    if scope.subject:
+        in_time = around(page.narrator.search(scope.subject, in_time), in_time)
+    chosen = Scope(ids=frozenset(event.id for event in in_time), person=scope.person)
+    if not (selected := chosen.select(events)):
+        return None, events, RangeStats(0, 0, 0)
+    if stats is None:
+        times = [event.time.timestamp() for event in selected if event.time]
+        stats = RangeStats(len(selected), min(times), max(times))
     # A title rests on the messages of its thread, and with an LLM those are the LLM's threads.
-    labelled = page.narrator.labelled(events, Scope(ids=ids))
-    return page.narrator.digest(labelled, Scope(ids=ids), points=points, reader=reader), labelled, stats
+    labelled = page.narrator.labelled(events, chosen)
+    usual = digest_size(len(selected))
+    points = None if _MIN_POINTS <= usual <= most else min(most, max(usual, _MIN_POINTS))
+    digest = page.narrator.digest(labelled, chosen, points=points, reader=reader)
+    if digest and points and not scope.person:
+        # A digest of a given size is filled up with small talk.
+        entries = [one for one in digest.entries if one.importance >= _SMALL_TALK or one.status != "chat"]
+        digest = replace(digest, entries=entries or digest.entries[:1])
+    return digest, labelled, stats
 
 
-def _read(
-    page: Page, within: MessageRange, reader: str | None
-) -> tuple[list[Event], list[Event], RangeStats]:
-    """The messages to hand over, those of them that are in the range, and the whole range's size."""
+def _read(page: Page, scope: StoredScope, stats: RangeStats, reach: int, reader: str | None) -> list[Event]:
+    """The messages of a range with some context; of a long range, those of its weightiest threads."""
     store = page.reader
-    stats = store.stats(within)
-    if stats.messages <= _READ_WHOLE:
-        chosen = store.latest(_READ_WHOLE, within)
-        return store.read(store.threads_of(chosen), _CONTEXT, _CONTEXT, chosen), chosen, stats
+    if stats.messages <= reach:
+        inside = [event for event in store.latest(reach, scope.within) if event.thread]
+        context = _HEAD if scope.person else _CONTEXT
+        return store.read(store.threads_of(inside), context, context, inside)
     own = store.threads_of(store.latest(_CONTEXT, MessageRange(senders=(reader,)))) if reader else []
-    threads, room = [], _READ_WHOLE
-    for thread in dict.fromkeys([*own, *store.weightiest(within, stats, _MAX_THREADS)]):
-        if room > 0:
+    threads = []
+    for thread in dict.fromkeys([*own, *store.weightiest(scope.within, stats, reach // _CONTEXT)]):
+        if reach > 0:
             threads.append(thread)
-            room -= min(thread.size, _HEAD + _TAIL)
-    events = store.read(threads, _HEAD, _TAIL)
-    return events, store.among(events, within), stats
+            reach -= min(thread.size, _HEAD + _TAIL)
+    return store.read(threads, _HEAD, _TAIL)
 
 
-def _about(page: Page, scope: StoredScope) -> tuple[list[Event], list[Event], RangeStats]:
-    """As `_read`, for the talk around the matches of a subject."""
+def _about(page: Page, scope: StoredScope) -> list[Event]:
+    """The threads that match a subject best."""
     found = matches(page, scope.subject or "", scope.within)
     threads = page.reader.threads_of(found)[:_MAX_SUBJECT_THREADS]
     ids = {thread.thread for thread in threads}
-    found = [event for event in found if event.thread in ids]
-    events = page.reader.read(threads, _HEAD, _TAIL, found)
-    chosen = page.reader.among(around(found, events), scope.within)
-    times = [event.time.timestamp() for event in chosen if event.time] or [0]
-    return events, chosen, RangeStats(len(chosen), min(times), max(times))
+    return page.reader.read(threads, _HEAD, _TAIL, [event for event in found if event.thread in ids])
 
 
 def _heading(page: Page, phrase: str, stats: RangeStats) -> Block:

@@ -60,7 +60,7 @@ class Views:
     def _summary(self, scope: StoredScope | None) -> Response:
         page, request = self._page, self._request
         if scope:
-            return summary(page, scope, "summary", scope.person) or self._nothing("nothing")
+            return summary(page, scope, "summary") or self._nothing("nothing")
         if request.relayed != "" and (
             missed := self._reader.since_spoke(self._access.identities, request.relayed)
         ):

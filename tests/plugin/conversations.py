@@ -38,7 +38,7 @@ def check_untangled(stage, chat):
     assert "1 message · emeka · unanswered" in threads[3]
 
     summary = threads_in(stage.ask(chat, "emeka", "summary 100"))
-    assert summary
+    assert sorted(summary) == [1, 2, 3], summary
     for number, text in summary.items():
         subjects = [word in text.lower() for word in ("ntfs", "printer", "certificate")]
         assert subjects == [number == 1, number == 2, number == 3], summary
