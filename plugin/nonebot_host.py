@@ -6,6 +6,7 @@ import secrets
 import socket
 from contextlib import AbstractContextManager, nullcontext
 from ipaddress import ip_address
+from typing import Any
 
 import nonebot
 import uvicorn
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 def attach(options: BotOptions, settings: Settings) -> None:
     """Start and stop with the host."""
     adapter, driver = _hearing_adapter(), nonebot.get_driver()
+    adapter.shares_account = True
     running: list[asyncio.Task[None]] = []
 
     def report(task: asyncio.Task[None]) -> None:
@@ -31,6 +33,7 @@ def attach(options: BotOptions, settings: Settings) -> None:
 
     @driver.on_startup
     async def start() -> None:
+        _guard_http_routes()
         running.append(service := asyncio.create_task(serve(adapter, options, settings)))
         listening = asyncio.create_task(adapter.listening.wait())
         await asyncio.wait([service, listening], return_when=asyncio.FIRST_COMPLETED)
@@ -93,10 +96,46 @@ class _Server(uvicorn.Server):
 
 def _hearing_adapter() -> QqAdapter:
     """An adapter that gets the host's events, without keeping them from other plugins."""
-    adapter = QqAdapter()
+    adapter, driver = QqAdapter(), nonebot.get_driver()
 
     @nonebot.on_type((v11.MessageEvent, v11.GroupRecallNoticeEvent), priority=0, block=False).handle()
     async def hear(event: v11.MessageEvent | v11.GroupRecallNoticeEvent) -> None:
         adapter.take(event)
 
+    @driver.on_bot_connect
+    async def connected(bot: v11.Bot) -> None:
+        adapter.connected(bot)
+
+    @driver.on_startup
+    async def watch_arrivals() -> None:
+        # NoneBot has no hook that runs in the order of arrival.
+        if onebot := _onebot():
+            parse = onebot.json_to_event
+
+            def parse_and_announce(json_data: Any) -> v11.Event | None:
+                adapter.announce(event := parse(json_data))
+                return event
+
+            onebot.json_to_event = parse_and_announce  # type: ignore[method-assign]
+
     return adapter
+
+
+def _onebot() -> v11.Adapter | None:
+    onebot = nonebot.get_adapters().get(v11.Adapter.get_name())
+    return onebot if isinstance(onebot, v11.Adapter) else None
+
+
+def _guard_http_routes() -> None:
+    """OneBot's HTTP routes check a signing secret and not the token, so a token alone leaves them open."""
+    if (onebot := _onebot()) is None:
+        return
+    config = onebot.onebot_config
+    if config.onebot_secret or not config.onebot_access_token:
+        return
+    if config.onebot_api_roots:
+        raise InputError(
+            "anyone could report messages over HTTP in any name; set ONEBOT_SECRET, here and in the client"
+        )
+    config.onebot_secret = secrets.token_hex(32)
+    log.info("ONEBOT_SECRET is not set, so reports over HTTP are refused; WebSockets are unaffected")

@@ -107,7 +107,9 @@ async def _run(context: BotContext) -> None:
         parts.append(_repeat("opening threads", ThreadOpener(context).open_due, _OPEN_THREADS_EVERY))
     tasks = [bot.failure, *map(asyncio.create_task, parts)]
     try:
-        await asyncio.gather(*tasks)
+        # `gather` would cancel the parts too, and the second cancellation would cut their clean-up short.
+        for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))[0]:
+            task.result()
     finally:
         for task in tasks:
             task.cancel()

@@ -1,1 +1,1 @@
-"""One module a platform. Each imports its platform's library, so import only the one in use."""
+"""One package a platform. Each imports its platform's library, so import only the one in use."""

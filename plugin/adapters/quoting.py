@@ -7,6 +7,8 @@ from unsnarl.plugin.adapters.base import Line
 INVISIBLE = "\u200b"
 """Put inside a name, it keeps clients from taking the name for a mention."""
 LINK_LABEL = "↗"
+NOT_SERVED = "I am not switched on in this channel. 我没有在这个频道启用。"
+"""The answer to a slash command in a chat that `--chat` leaves out."""
 
 
 def without_mentions(text: str) -> str:

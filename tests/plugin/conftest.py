@@ -15,7 +15,7 @@ _LIBRARIES = {
     "matrix": "nio",
     "telegram": "aiogram",
     "discord": "discord",
-    "slack": "slack_bolt",
+    "slack": "slack_sdk",
     "qq": "nonebot",
 }
 _STARTED = pytest.StashKey()

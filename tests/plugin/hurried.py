@@ -6,13 +6,15 @@ from unsnarl.cli.main import main
 from unsnarl.plugin import limits, sender
 
 
-def run_nonebot():
+def run_nonebot(module="nonebot_plugin_unsnarl"):
     import nonebot
     from nonebot.adapters.onebot import v11
+    from nonebot.exception import IgnoredException
+    from nonebot.message import event_preprocessor
 
     nonebot.init()
     nonebot.get_driver().register_adapter(v11.Adapter)
-    plugin = nonebot.load_plugin("unsnarl.plugin.nonebot_plugin_unsnarl")
+    plugin = nonebot.load_plugin(module)
     assert plugin.name == "nonebot_plugin_unsnarl"
     assert plugin.metadata.name == "unsnarl"
 
@@ -20,9 +22,14 @@ def run_nonebot():
     async def another_plugin(bot: v11.Bot, event: v11.GroupMessageEvent):
         await bot.send(event, "pong")
 
+    @event_preprocessor
+    async def blacklist(event: v11.GroupMessageEvent):
+        if "blacklisted" in event.raw_message:
+            raise IgnoredException("blacklisted")
+
     nonebot.run()
 
 
 if __name__ == "__main__":
     sender.TokenBucket = lambda burst, interval: limits.TokenBucket(burst, interval / 50)
-    run_nonebot() if sys.argv[1] == "nonebot" else main()
+    run_nonebot(*sys.argv[2:]) if sys.argv[1] == "nonebot" else main()

@@ -55,9 +55,13 @@ class Process:
     def output(self):
         return self._log.read_text()
 
+    @property
+    def running(self):
+        return self._child.poll() is None
+
     def until(self, condition):
         def alive_and():
-            assert self._child.poll() is None, self.output
+            assert self.running, self.output
             return condition()
 
         return wait_for(alive_and, 240)

@@ -16,7 +16,7 @@ from unsnarl.cli.main import cli
 from unsnarl.errors import InputError
 from unsnarl.plugin.commands import ALIASES
 
-CLOSED = "http://127.0.0.1:1"
+CLOSED = f"http://127.0.0.1:{free_port()}"
 
 
 @pytest.fixture
@@ -27,6 +27,7 @@ def refusal(tmp_path, monkeypatch):
     return lambda *arguments, **env: CliRunner(env=env).invoke(cli, list(map(str, arguments))).exception
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("library", "arguments"),
     [
@@ -45,6 +46,7 @@ def test_a_missing_extra_names_the_install_command(tmp_path, library, arguments)
     assert process.output.endswith(f"pip install '.[{arguments[0]}]'\n")
 
 
+@pytest.mark.server
 @pytest.mark.parametrize(
     ("platform", "variable", "token"),
     [
@@ -63,6 +65,7 @@ def test_a_missing_or_wrong_token_is_named_but_not_shown(running, refusal, platf
         assert token not in str(error)
 
 
+@pytest.mark.server
 def test_irc_checks_the_certificate_and_the_password(refusal, tmp_path):
     trustme = pytest.importorskip("trustme")
     pytest.importorskip("pydle")
@@ -95,19 +98,3 @@ def test_the_manual_has_every_command_and_its_examples_parse():
     assert {platform for platform, *_ in examples} == set(bot.commands)
     for platform, *arguments in examples:
         bot.commands[platform].make_context(platform, arguments)
-
-
-def test_qq_has_a_host_of_its_own(build_stage):
-    with build_stage("qq") as stage:
-        from websockets import InvalidHandshake
-
-        stage.arguments = lambda: ["bot", "qq", "--port", stage.port]
-        stage.env = {"UNSNARL_QQ_TOKEN": stage.env["ONEBOT_ACCESS_TOKEN"]}
-        chat = stage.start().new_chat()
-        stage.say(chat, "bertil", "where do iguanas sleep?")
-        assert "iguanas" in stage.ask(chat, "carmen", "unanswered")
-        with pytest.raises(InvalidHandshake):
-            stage.connect("wrong")
-        assert stage.post_unsigned(chat, "bertil", "/forget me") == {401}
-        assert stage.bot.stop() == 0
-        assert "iguanas" not in stage.bot.output

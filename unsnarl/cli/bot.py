@@ -70,18 +70,32 @@ _api_url_option = option("--api-url", callback=_url, help="Another address for t
 @option("--tls/--no-tls", default=True, help="Encrypt, and check the server's certificate.")
 @option("--nick", default="unsnarl", help="The bot's name.")
 @option("--channel", "channels", multiple=True, required=True, help="One to join; may be repeated.")
+@option("--account", help="The account to log in to with SASL.  [default: the nick]")
+@option("--operator", help="Who runs the bot, shown in its real name.")
 @_with_options
 async def irc(
-    server: str, port: int | None, tls: bool, nick: str, channels: tuple[str, ...], **shared: Any
+    server: str,
+    port: int | None,
+    tls: bool,
+    nick: str,
+    channels: tuple[str, ...],
+    account: str | None,
+    operator: str | None,
+    **shared: Any,
 ) -> None:
-    """IRC. A server password goes in UNSNARL_IRC_PASSWORD."""
+    """IRC. An account's password goes in UNSNARL_IRC_SASL_PASSWORD, a server's in UNSNARL_IRC_PASSWORD."""
     with needs_extra("irc"):
-        from unsnarl.plugin.adapters.irc import IrcAdapter
+        from unsnarl.plugin.adapters.irc import IrcAdapter, SaslLogin
     names = [name.strip() for given in channels for name in given.split(",") if name.strip()]
-    password = os.environ.get("UNSNARL_IRC_PASSWORD") or None
-    await _serve(
-        IrcAdapter(server, port or (6697 if tls else 6667), nick, names, tls=tls, password=password), **shared
+    logs_in = account or os.environ.get("UNSNARL_IRC_SASL_PASSWORD")
+    adapter = IrcAdapter(
+        *(server, port or (6697 if tls else 6667), nick, names),
+        tls=tls,
+        password=os.environ.get("UNSNARL_IRC_PASSWORD") or None,
+        login=SaslLogin(account or nick, _secret("IRC_SASL_PASSWORD")) if logs_in else None,
+        operator=operator,
     )
+    await _serve(adapter, **shared)
 
 
 @bot.command()

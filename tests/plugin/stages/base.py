@@ -12,6 +12,7 @@ from tests.plugin.running import Loop, Process, wait_for
 
 PEOPLE = ("annika", "bertil", "carmen", "dmitri", "emeka")
 ADMIN = PEOPLE[0]
+NOTHING = "No messages match that."
 # The answer to a bare `forget`, which changes nothing.
 _FULL_STOP = ("To have me delete", "要删除")
 
@@ -25,10 +26,17 @@ class Said:
     pings: bool = False
     formatted: bool = False
     """Whether any of it but the links shows as more than text."""
+    reply_to: object = None
+    thread: object = None
+    only_for: str | None = None
+    """Who alone sees it in the chat."""
 
 
 class Stage(ExitStack):
-    """Subclasses give `arguments`, `new_chat`, `say`, and whatever else the platform can do."""
+    """Subclasses give `arguments`, `new_chat`, `say`, `remove`, and whatever else the platform can do.
+
+    With "history" in `can`, `new_chat(with_bot=False)` makes a chat that the bot enters on `invite`.
+    """
 
     prefix = "!"
     connected = "connected to"
@@ -42,6 +50,8 @@ class Stage(ExitStack):
         self.heard = defaultdict(list)
         """By chat, or by person for what came privately."""
         self.numbers = itertools.count(1)
+        self.removed = set()
+        """Each chat and person who is no longer in it."""
         self.env = {}
         self.bot = None
 
@@ -49,6 +59,7 @@ class Stage(ExitStack):
         """Start the bot in a process of its own."""
         script = Path(__file__).parents[1] / "hurried.py"
         env = {"UNSNARL_STORE": str(self.store), "UNSNARL_COOLDOWN": "0", "UNSNARL_TZ": "UTC"} | self.env
+        env = {name: value for name, value in env.items() if value is not None}
         command = [sys.executable, "-P", script, *self.arguments(), *options]
         self.bot = Process(command, self.folder / "bot.log", env)
         self.callback(self.bot.kill)
@@ -57,6 +68,13 @@ class Stage(ExitStack):
 
     def await_bot(self):
         self.bot.until(lambda: self.connected in self.bot.output)
+
+    def title(self, chat):
+        """What its members call a chat."""
+        return chat
+
+    def remove(self, chat, who):
+        self.removed.add((chat, who))
 
     def poll(self, chat):
         """What the bot has said in a chat, or privately to a person."""
@@ -67,13 +85,22 @@ class Stage(ExitStack):
         return wait_for(lambda: self.poll(chat)[start:])
 
     def exchange(self, chat, who, command, **more):
-        """All the messages that answer a command. A second command marks where they end."""
-        start = len(self.poll(chat))
+        """All that answers a command, in the chat and then privately. A second command marks the end."""
+        start, private = len(self.poll(chat)), len(self.poll(who))
         self.say(chat, who, self.prefix + command, **more)
         self.hear(chat, start)
         self.say(chat, who, self.prefix + "forget")
         wait_for(lambda: self.poll(chat)[-1].text.startswith(_FULL_STOP))
-        return self.poll(chat)[start:-1]
+        return self.poll(chat)[start:-1] + self.poll(who)[private:]
+
+    def ask_privately(self, who, text):
+        """The answer in a private chat."""
+        start = len(self.poll(who))
+        self.say_privately(who, text)
+        self.hear(who, start)
+        self.say_privately(who, "forget")
+        wait_for(lambda: self.poll(who)[-1].text.startswith(_FULL_STOP))
+        return "\n".join(said.text for said in self.poll(who)[start:-1]).replace("\u200b", "")
 
     def ask(self, chat, who, command, **more):
         """The answer as people read it, once the bot has caught up."""
@@ -83,6 +110,14 @@ class Stage(ExitStack):
             return "I am behind" not in text and "分析有延迟" not in text and text.replace("\u200b", "")
 
         return wait_for(answer)
+
+    def finds(self, chat, who, word, **more):
+        """Whether a search shows someone a message with that word."""
+        return word in self.ask(chat, who, f"search {word}", **more)
+
+    def restart(self, *options):
+        self.bot.stop()
+        self.start(*options)
 
     def play(self, chat, script):
         """Say each (who, text, index of the line that it answers), and return the ids."""

@@ -11,7 +11,7 @@ from tests.kafka import unavailable
 from tests.plugin.running import Process, Relay, is_listening, wait_for
 from tests.plugin.stages.base import ADMIN, PEOPLE, Said, Stage
 
-_CHANNELS = [f"#room{number}" for number in range(24)]
+_CHANNELS = [f"#room{number}" for number in range(40)]
 _CONFIG = """[Global]
 Name = irc.test
 Info = test
@@ -41,13 +41,14 @@ def start_ngircd(stack, folder, more=""):
     return port
 
 
-class Client:
-    def __init__(self, port, nick):
+class IrcClient:
+    def __init__(self, port, nick, source="127.0.0.1"):
         self.lines = []
-        self._socket = socket.create_connection(("127.0.0.1", port))
+        self._socket = socket.create_connection(("127.0.0.1", port), source_address=(source, 0))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         threading.Thread(target=self._read, daemon=True).start()
         self.send(f"NICK {nick}\r\nUSER {nick} 0 * :{nick}")
+        wait_for(lambda: any(f" 001 {nick} " in line for line in self.lines))
 
     def send(self, line):
         self._socket.sendall(f"{line}\r\n".encode())
@@ -58,8 +59,18 @@ class Client:
         self.send(f"{line}\r\nPING :{mark}")
         wait_for(lambda: any(line.endswith(mark) for line in self.lines))
 
+    def heard(self, target=r"\S+"):
+        """What the bot has written to a channel or nick."""
+        pattern = rf"(?:@\S+ )?:unsnarl\S* (?:NOTICE|PRIVMSG) {target} :?(.*)"
+        return [found[1] for line in self.lines if (found := re.match(pattern, line))]
+
+    def quit(self):
+        self.send("QUIT")
+        wait_for(lambda: any(line.startswith("ERROR") for line in self.lines))
+
     def close(self):
-        self._socket.shutdown(socket.SHUT_RDWR)
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
         self._socket.close()
 
     def _read(self):
@@ -75,23 +86,38 @@ class IrcStage(Stage):
 
     def __init__(self, folder):
         super().__init__(folder)
-        port = start_ngircd(self, folder)
+        self.port = port = start_ngircd(self, folder)
         self._relay = Relay(port)
         self.callback(self._relay.close)
         self._free = iter(_CHANNELS)
-        self.clients = {who: Client(port, who) for who in PEOPLE}
-        # The first to join a channel is its operator.
+        self.clients = {who: IrcClient(port, who) for who in PEOPLE}
         for client in self.clients.values():
             self.callback(client.close)
-            wait_for(lambda client=client: any(" 376 " in line for line in client.lines))
-            client.do(f"JOIN {','.join(_CHANNELS)}")
+        # The first to join a channel is its operator.
+        self.clients[ADMIN].do(f"JOIN {','.join(_CHANNELS)}")
 
     def arguments(self):
         server = ["--server", "127.0.0.1", "--port", self._relay.port, "--no-tls", "--nick", "unsnarl"]
         return ["bot", "irc", *server, *(part for channel in _CHANNELS for part in ("--channel", channel))]
 
     def new_chat(self):
-        return next(self._free)
+        chat = next(self._free)
+        for who in PEOPLE[1:]:
+            self.clients[who].do(f"JOIN {chat}")
+        return chat
+
+    def arrive(self, chat, nick, **more):
+        """A new connection, which `say` knows by the nick that it came with."""
+        self.clients[nick] = client = IrcClient(self.port, nick, **more)
+        self.callback(client.close)
+        client.do(f"JOIN {chat}")
+        return client
+
+    def remove(self, chat, who):
+        self.clients[who].do(f"PART {chat}")
+
+    def mention(self, chat, who, text):
+        self.say(chat, who, f"unsnarl: {text}")
 
     def say(self, chat, who, text, reply_to=None):
         self.clients[who].do(f"PRIVMSG {chat} :{text}")
@@ -105,8 +131,9 @@ class IrcStage(Stage):
         self.bot.until(lambda: self.bot.output.count(self.connected) > joins)
 
     def poll(self, chat):
-        lines = self.clients[chat if chat in PEOPLE else ADMIN].lines
-        texts = [found[1] for line in lines if (found := re.match(rf":unsnarl\S* NOTICE {chat} :(.*)", line))]
+        texts = (
+            self.clients[ADMIN].heard(chat) if chat.startswith("#") else self.clients[chat].heard(r"[^#]\S*")
+        )
         # ngircd marks a line that it had to shorten.
         assert not any(text.endswith("[CUT]") for text in texts)
         return [

@@ -1,7 +1,9 @@
-"""Slack's Web API and Socket Mode: envelopes that are sent until acknowledged, 429 with `Retry-After`."""
+"""Slack's Web API and Socket Mode: envelopes that are sent until acknowledged, paged history, 429."""
 
 import html
 import time
+from collections import defaultdict
+from contextlib import suppress
 
 from tests.plugin.running import wait_for
 from tests.plugin.stages.base import ADMIN, PEOPLE, Said, WebStage
@@ -15,14 +17,17 @@ def user(who):
 
 
 class SlackStage(WebStage):
-    can = frozenset({"reply", "edit", "delete", "link", "throttle"})
+    can = frozenset(
+        {"reply", "edit", "delete", "link", "throttle", "backlog", "amends", "history", "slash", "threads"}
+    )
 
     def __init__(self, folder):
         super().__init__(folder)
         self.env = dict(TOKENS)
-        self.posts = []
         self._unacknowledged = {}
         self._roots = {}
+        self._history = defaultdict(dict)
+        self._with_bot = set()
 
     def routes(self, web):
         async def method(request):
@@ -48,27 +53,63 @@ class SlackStage(WebStage):
                 self._unacknowledged.pop(frame.json()["envelope_id"], None)
             return socket
 
-        return [web.route("*", "/api/{method}", method), web.get("/link", link)]
+        async def respond(request):
+            body, (chat, who) = await request.json(), request.match_info.values()
+            self.heard[chat].append(
+                _shown(body, only_for=who if body["response_type"] == "ephemeral" else None)
+            )
+            return web.Response(text="ok")
+
+        hook = web.post("/respond/{chat}/{who}", respond)
+        return [web.route("*", "/api/{method}", method), web.get("/link", link), hook]
 
     def arguments(self):
         return ["bot", "slack", "--api-url", f"{self.url}/api/"]
 
-    def new_chat(self):
-        return f"C{next(self.numbers)}"
+    def new_chat(self, with_bot=True):
+        chat = f"C{next(self.numbers)}"
+        if with_bot:
+            self.invite(chat)
+        return chat
+
+    def title(self, chat):
+        return f"#{chat.lower()}"
+
+    def invite(self, chat):
+        self._with_bot.add(chat)
+        self.push(chat, subtype="channel_join", user="UBOT", text="joined", ts=f"{time.time():.6f}")
 
     def push(self, chat, **event):
         event = {"type": "message", "channel": chat, "channel_type": "channel"} | event
-        payload = {"type": "event_callback", "team_id": "T1", "event": event}
-        envelope = {"type": "events_api", "envelope_id": str(next(self.numbers)), "payload": payload}
+        if "ts" in event:
+            self._history[chat][event["ts"]] = event
+        if chat in self._with_bot or chat.startswith("D"):
+            self._deliver("events_api", {"type": "event_callback", "team_id": "T1", "event": event})
+
+    def slash(self, chat, who, name, words=""):
+        payload = {"command": "/unsnarl", "text": f"{name} {words}", "channel_id": chat, "user_id": user(who)}
+        payload |= {
+            "trigger_id": f"t{next(self.numbers)}",
+            "response_url": f"{self.url}/respond/{chat}/{who}",
+        }
+        self._deliver("slash_commands", payload)
+
+    def mention(self, chat, who, text):
+        self.push(chat, user=user(who), text=f"<@UBOT> {text}", ts=f"{time.time():.6f}")
+
+    def _deliver(self, kind, payload):
+        """What happens while the bot is stopped is not sent again."""
+        envelope = {"type": kind, "envelope_id": str(next(self.numbers)), "payload": payload}
 
         async def push():
             self._unacknowledged[envelope["envelope_id"]] = envelope
             for socket in self.sockets:
-                if not socket.closed:
+                with suppress(ConnectionError):
                     await socket.send_json(envelope)
 
-        self.loop.run(push())
-        wait_for(lambda: not self._unacknowledged)
+        if self.bot.running:
+            self.loop.run(push())
+            wait_for(lambda: not self._unacknowledged)
 
     def say(self, chat, who, text, reply_to=None, **fields):
         ts = f"{time.time():.6f}"
@@ -81,11 +122,11 @@ class SlackStage(WebStage):
         self.say(f"D{PEOPLE.index(who)}", who, text, channel_type="im")
 
     def edit(self, chat, who, message_id, text):
-        self.push(
-            chat, subtype="message_changed", message={"user": user(who), "text": text, "ts": message_id}
-        )
+        self._history[chat][message_id]["text"] = text
+        self.push(chat, subtype="message_changed", message=self._history[chat][message_id])
 
     def delete(self, chat, who, message_id):
+        del self._history[chat][message_id]
         self.push(chat, subtype="message_deleted", deleted_ts=message_id)
 
     def interrupt(self):
@@ -102,18 +143,52 @@ class SlackStage(WebStage):
         if name == "users.info":
             who = PEOPLE[int(given["user"][1:])]
             return {"user": {"name": who, "is_admin": who == ADMIN, "profile": {"display_name": who}}}
-        assert name == "chat.postMessage"
+        if name == "users.conversations":
+            return _page(given, "channels", [{"id": chat} for chat in sorted(self._with_bot)])
+        chat = given["channel"]
+        if name.startswith("conversations."):
+            return self._conversations(name, chat, given)
         if len(given["text"]) > 4000:
             return {"ok": False, "error": "msg_too_long"}
-        self.posts.append(given)
-        [block] = given["blocks"]
-        elements = block["elements"][0]["elements"]
-        to = given["channel"] if given["channel"].startswith("C") else PEOPLE[int(given["channel"][1:])]
-        said = Said(
-            "".join(element["text"] for element in elements if element["type"] == "text"),
-            tuple(element["url"] for element in elements if element["type"] == "link"),
-            pings="<" in given["text"] or bool(given.get("link_names")),
-            formatted=block["type"] != "rich_text" or given.get("mrkdwn") is not False,
-        )
-        self.heard[to].append(said)
+        only_for = PEOPLE[int(given["user"][1:])] if name == "chat.postEphemeral" else None
+        thread = given.get("thread_ts")
+        to = chat if chat.startswith("C") else PEOPLE[int(chat[1:])]
+        self.heard[to].append(_shown(given, reply_to=thread, thread=thread, only_for=only_for))
         return {"ts": f"{time.time():.6f}"}
+
+    def _conversations(self, name, chat, given):
+        if name == "conversations.info":
+            return {"channel": {"name": chat.lower()}}
+        if name == "conversations.members":
+            return _page(given, "members", [user(who) for who in PEOPLE if (chat, who) not in self.removed])
+        if chat not in self._with_bot:
+            return {"ok": False, "error": "not_in_channel"}
+        events = sorted(self._history[chat].values(), key=lambda event: float(event["ts"]))
+        if name == "conversations.replies":
+            return _page(
+                given, "messages", [e for e in events if given["ts"] in (e["ts"], e.get("thread_ts"))]
+            )
+        latest = {
+            event["thread_ts"]: {"latest_reply": event["ts"]} for event in events if "thread_ts" in event
+        }
+        roots = [e for e in events if "thread_ts" not in e and float(e["ts"]) > float(given["oldest"])]
+        return _page(given, "messages", [event | latest.get(event["ts"], {}) for event in reversed(roots)])
+
+
+def _page(given, field, items):
+    """Slack may give fewer than the limit."""
+    start = int(given.get("cursor", 0))
+    cursor = str(start + 4) if start + 4 < len(items) else ""
+    return {field: items[start : start + 4], "response_metadata": {"next_cursor": cursor}}
+
+
+def _shown(body, **more):
+    [block] = body["blocks"]
+    elements = block["elements"][0]["elements"]
+    return Said(
+        "".join(element["text"] for element in elements if element["type"] == "text"),
+        tuple(element["url"] for element in elements if element["type"] == "link"),
+        pings="<" in body["text"] or bool(body.get("link_names")),
+        formatted=block["type"] != "rich_text",
+        **more,
+    )

@@ -1,10 +1,12 @@
 """What the bot must do on every platform, through the platform's real library."""
 
+import time
+
 import pytest
 
 from tests.plugin.conversations import CHINESE, ENGLISH, check_untangled, threads_in
 from tests.plugin.running import on_disk, wait_for
-from tests.plugin.stages.base import ADMIN
+from tests.plugin.stages.base import ADMIN, NOTHING
 from tests.plugin.stages.discord import DiscordStage
 from tests.plugin.stages.irc import IrcStage
 from tests.plugin.stages.matrix import MatrixStage
@@ -23,17 +25,10 @@ def on(ability=None):
     """Run a test on every platform, or on those that have some ability."""
     able = [stage for stage in STAGES if ability is None or ability in stage.can]
     names = [stage.__name__.removesuffix("Stage").lower() for stage in able]
-    return pytest.mark.parametrize("stage", names, indirect=True)
-
-
-@pytest.fixture
-def stage(request, running):
-    return running(request.param)
-
-
-@pytest.fixture
-def chat(stage):
-    return stage.new_chat()
+    marks = {name: pytest.mark.server if name in ("irc", "matrix") else pytest.mark.slow for name in names}
+    return pytest.mark.parametrize(
+        "stage", [pytest.param(name, marks=marks[name]) for name in names], indirect=True
+    )
 
 
 @on()
@@ -56,8 +51,8 @@ def test_it_speaks_only_when_asked_and_keeps_neither_commands_nor_its_answers(st
     stage.say(chat, "bertil", stage.prefix + "weather")
     assert stage.ask(chat, "carmen", "help").startswith("I untangle this chat")
     assert stage.poll(chat)[0].text.startswith("I untangle this chat")
-    assert stage.ask(chat, "carmen", "search untangle") == "No messages match that."
-    assert stage.ask(chat, "carmen", "search forget") == "No messages match that."
+    assert stage.ask(chat, "carmen", "search untangle") == NOTHING
+    assert stage.ask(chat, "carmen", "search forget") == NOTHING
 
 
 @on()
@@ -95,12 +90,87 @@ def test_a_private_answer_goes_to_the_asker_alone(stage, chat):
     assert "porcelain" in stage.ask(chat, "carmen", "unanswered")
     public = stage.poll(chat)
     stage.say(chat, "dmitri", stage.prefix + "unanswered private")
-    stage.hear("dmitri")
     wait_for(lambda: any("porcelain" in said.text for said in stage.poll("dmitri")), 30)
     assert stage.poll(chat) == public
-    count = len(stage.poll("dmitri"))
-    stage.say_privately("dmitri", stage.prefix + "summary")
-    assert stage.hear("dmitri", count)[0].text.startswith("Ask in the group")
+
+
+@on()
+def test_a_private_chat_is_answered_about_the_group_while_one_is_in_it(stage, chat):
+    stage.say(chat, "bertil", "which glaze suits a stoneware gravy boat?")
+    stage.say(chat, "dmitri", "good morning")
+    assert stage.finds(chat, "dmitri", "stoneware")
+    stage.ask_privately("dmitri", f"chats {stage.title(chat)}")
+    assert "gravy" in stage.ask_privately("dmitri", "search stoneware")
+    stage.remove(chat, "dmitri")
+    assert "gravy" not in stage.ask_privately("dmitri", "search stoneware")
+
+
+@on("newcomers")
+def test_a_newcomer_gets_nothing_that_the_platform_hides(stage):
+    chat = stage.new_chat(visible_history=False)
+    stage.say(chat, "bertil", "the wifi password is marmot")
+    assert stage.finds(chat, "bertil", "marmot")
+    stage.join_late(chat, "emeka")
+    stage.say(chat, "bertil", "the door code is gopher")
+    assert not stage.finds(chat, "emeka", "marmot")
+    assert stage.finds(chat, "emeka", "gopher")
+    stage.ask(chat, ADMIN, "history open")
+    assert stage.finds(chat, "emeka", "marmot")
+
+
+@on()
+def test_it_answers_to_its_name(stage, chat):
+    stage.say(chat, "bertil", "which glaze suits a porcelain teapot?")
+    stage.ask(chat, "carmen", "threads")
+    start = len(stage.poll(chat))
+    stage.mention(chat, "carmen", "unanswered")
+    stage.hear(chat, start)
+    wait_for(lambda: any("porcelain" in said.text for said in stage.poll(chat)[start:]), 30)
+    assert not stage.finds(chat, "carmen", "unanswered")
+
+
+@on("reply")
+def test_an_answer_is_a_reply(stage, chat):
+    command = stage.say(chat, "carmen", stage.prefix + "unanswered")
+    assert stage.hear(chat)[0].reply_to == command
+
+
+@on("slash")
+def test_a_slash_command_is_answered_to_the_asker_alone(stage, chat):
+    stage.say(chat, "bertil", "which glaze suits a porcelain teapot?")
+    stage.slash(chat, "carmen", "search", "glaze")
+    [answer] = stage.hear(chat)
+    assert ("porcelain" in answer.text, answer.only_for, answer.pings) == (True, "carmen", False)
+    stage.slash(chat, "bertil", "forget", "me")
+    assert stage.hear(chat, 1)[0].text.startswith("Done")
+    assert not stage.finds(chat, "carmen", "glaze")
+
+
+@on("threads")
+def test_a_question_gets_a_native_thread_once_an_admin_asks_for_them(stage, chat):
+    stage.say(chat, "bertil", "how do I renew an expired letsencrypt certificate with certbot?")
+    stage.ask(chat, ADMIN, "autothread on")
+    start = len(stage.poll(chat))
+    question = stage.say(chat, "carmen", "does anyone know how to mount an NTFS partition with write access?")
+    [opened] = stage.hear(chat, start)
+    assert opened.thread == question
+    assert "ntfs" in opened.text.lower()
+
+
+@on("history")
+def test_history_is_read_on_joining_and_its_commands_are_not_answered(stage):
+    chat = stage.new_chat(with_bot=False)
+    question = stage.say(chat, "bertil", "where is the zeppelin hangar key?")
+    for number in range(12):
+        stage.say(chat, "carmen", f"heron number {number}")
+    stage.say(chat, "carmen", "it is under the flowerpot", reply_to=question)
+    stage.say(chat, "dmitri", "my locker code is narwhal")
+    stage.say(chat, "dmitri", stage.prefix + "forget me")
+    stage.say(chat, "carmen", stage.prefix + "help")
+    stage.invite(chat)
+    assert "flowerpot" in stage.ask(chat, "carmen", "thread", reply_to=question)
+    assert not stage.finds(chat, "carmen", "narwhal")
+    assert not any(said.text.startswith(("I untangle", "Done")) for said in stage.poll(chat))
 
 
 @on("block")
@@ -108,6 +178,7 @@ def test_a_refused_private_answer_is_not_given_in_public(stage, chat):
     stage.blocked.add("emeka")
     stage.say(chat, "bertil", "which glaze suits a porcelain teapot?")
     assert stage.ask(chat, "emeka", "unanswered private").startswith("I could not write to you privately")
+    stage.blocked.clear()
 
 
 @on()
@@ -122,7 +193,7 @@ def test_forgotten_text_leaves_the_answers_and_the_file(stage, chat):
     stage.say(chat, "carmen", "my locker code is quokkafjord")
     assert "quokkafjord" in stage.ask(chat, "carmen", "search locker")
     assert stage.ask(chat, "carmen", "forget me").startswith("Done")
-    assert stage.ask(chat, "carmen", "search locker") == "No messages match that."
+    assert stage.ask(chat, "carmen", "search locker") == NOTHING
     wait_for(lambda: b"quokkafjord" not in on_disk(stage.store))
 
 
@@ -179,7 +250,8 @@ def test_it_comes_back_after_losing_the_connection(stage, chat):
 
 @on()
 def test_it_stops_cleanly_logs_no_chat_and_remembers_after_a_restart(stage, chat):
-    stage.play(chat, ENGLISH[:2])
+    ids = stage.play(chat, ENGLISH[:2])
+    regretted = stage.say(chat, "carmen", "the ferry leaves at noon")
     assert len(threads_in(stage.ask(chat, "emeka", "unanswered"))) >= 1
     code = stage.bot.stop()
     # Somebody else's host ends by the signal, as uvicorn does.
@@ -189,7 +261,33 @@ def test_it_stops_cleanly_logs_no_chat_and_remembers_after_a_restart(stage, chat
     )
     if "backlog" in stage.can:
         stage.say(chat, "dmitri", "said while the NTFS bot was away")
+        stage.say(chat, "dmitri", stage.prefix + "help")
+    if "amends" in stage.can:
+        stage.delete(chat, "bertil", ids[1])
+        stage.edit(chat, "carmen", regretted, "the ferry leaves at dawn")
+    time.sleep(1)
     stage.start()
     answer = stage.ask(chat, "emeka", "search NTFS")
     assert answer.count("write access") == 1
     assert answer.count("was away") == ("backlog" in stage.can)
+    assert not any(said.text.startswith("I untangle") for said in stage.poll(chat))
+    assert (
+        stage.finds(chat, "emeka", "duplex")
+        == stage.finds(chat, "emeka", "noon")
+        == ("amends" not in stage.can)
+    )
+
+
+@pytest.mark.server
+@pytest.mark.parametrize("platform", ["irc", "matrix"])
+def test_interleaved_conversations_through_kafka(running, worker, platform):
+    stage = running(platform)
+    stage.bot.stop()
+    stage.start("--broker", worker["broker"], "--prefix", worker["prefix"])
+    try:
+        chat = stage.new_chat()
+        stage.play(chat, ENGLISH)
+        check_untangled(stage, chat)
+    finally:
+        stage.bot.stop()
+        stage.start()

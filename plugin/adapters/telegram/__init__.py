@@ -1,0 +1,5 @@
+"""Telegram, on aiogram."""
+
+from unsnarl.plugin.adapters.telegram.adapter import TelegramAdapter
+
+__all__ = ["TelegramAdapter"]
