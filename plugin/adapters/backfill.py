@@ -139,7 +139,9 @@ class Backfill:
     async def _store(self, chat: str, gap: Gap, fetched: FetchedHistory, live_from: float) -> None:
         existing = {incoming.message.id: incoming for incoming in fetched.messages}
         for seen in gap.known:
-            if seen.time <= fetched.complete_from.get(seen.thread_root, math.inf):
+            # A forum has no messages outside threads: a post's first one is read with the post.
+            thread = seen.thread_root or (None if None in fetched.complete_from else seen.id)
+            if seen.time <= fetched.complete_from.get(thread, math.inf):
                 continue
             if now := existing.get(seen.id):
                 self._inbox.receive(replace(now, message=structs.replace(now.message, kind="edit")))

@@ -80,8 +80,8 @@ async def _threads(channel: discord.TextChannel | discord.ForumChannel, gap: Gap
 
 
 async def _deleted_threads(channel: Channel, gap: Gap, listed: set[str | None]) -> list[str]:
-    deleted = []
-    for root in {seen.thread_root for seen in gap.known if seen.thread_root} - listed:
+    deleted, is_forum = [], isinstance(channel, discord.ForumChannel)
+    for root in {seen.thread_root or seen.id for seen in gap.known if seen.thread_root or is_forum} - listed:
         try:
             await channel.guild.fetch_channel(int(root))
         except discord.NotFound:

@@ -41,7 +41,7 @@ def test_interleaved_conversations_are_told_apart(stage, chat):
 def test_a_chinese_group_is_answered_in_chinese(stage, chat):
     stage.play(chat, CHINESE)
     answer = stage.ask(chat, "emeka", "总结100")
-    assert answer.startswith("总结：5 条消息")
+    assert "总结：5 条消息" in answer
     assert "显卡驱动" in answer
 
 

@@ -27,7 +27,6 @@ def test_a_forum_has_one_list_of_open_questions_also_for_posts_made_while_the_bo
     forum = stage.new_chat(kind=discord.FORUM)
     first = stage.new_post(forum, "bertil", "How do I renew an expired certificate?", "certbot fails for me")
     doomed = stage.new_post(forum, "bertil", "Is my password narwhal?", "asking for a friend")
-    stage.say(doomed, "carmen", "yes, it is narwhal")
     assert stage.finds(first, "dmitri", "narwhal")
     stage.bot.stop()
     second = stage.new_post(
@@ -35,12 +34,17 @@ def test_a_forum_has_one_list_of_open_questions_also_for_posts_made_while_the_bo
     )
     stage.channels[second]["thread_metadata"]["archived"] = True
     del stage.channels[doomed]
+    stage.edit(first, "bertil", first, "acme fails for me")
     stage.start()
     answer = stage.exchange(first, "dmitri", "unanswered")
     assert {link for said in answer for link in said.links} == {
         stage.link(post, post) for post in (first, second)
     }
-    assert not stage.finds(first, "dmitri", "narwhal")
+    assert [stage.finds(first, "dmitri", word) for word in ("narwhal", "certbot", "acme")] == [
+        False,
+        False,
+        True,
+    ]
 
 
 def test_a_private_thread_is_kept_apart_and_goes_with_its_channel(stage, chat):
