@@ -17,9 +17,9 @@ from unsnarl.intake import Intake
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.schema import REQUIRED_FIELDS, Event, Message, in_zone, parse_message
 from unsnarl.settings import Settings
-from unsnarl.window import KEPT_CHARS, Annotation, Entry, Group, dump_group, load_group
+from unsnarl.window import KEPT_CHARS, Annotation, Entry, Group, dump_group, load_group, pack_group
 
-__all__ = ["BATCH_SIZE", "Engine", "Probe", "Record"]
+__all__ = ["BATCH_SIZE", "Engine", "Probe", "Record", "event_id_of"]
 
 Record = Message | Mapping[str, Any]
 
@@ -67,6 +67,11 @@ class Engine:
     def dump(self, group: str) -> bytes:
         """A group's state, which any later release can restore, with any weights."""
         return dump_group(self._groups.get(group) or Group(group), self._annotator.draft_of)
+
+    def pack(self, group: str) -> None:
+        """From now on let each `dump` compress the group's older annotations, in memory too. No answer changes."""
+        if group in self._groups:
+            pack_group(self._groups[group])
 
     def restore(self, stored: bytes) -> None:
         """Take up a dumped group, in place of whatever is held of it."""
@@ -136,7 +141,7 @@ class Engine:
         # The count tells a change from an equal one; the latest message does so after a group has expired.
         latest = next(reversed(group.annotations), "")
         change = Event(
-            event_id=_event_id(
+            event_id=event_id_of(
                 group.name, record.kind, record.id or record.sender, str(group.n_changes), latest
             ),
             kind=record.kind,
@@ -170,7 +175,7 @@ def _as_first_given(group: Group, repeat: Message) -> Message:
 
 def _event(message: Message, annotation: Annotation) -> Event:
     return Event(
-        event_id=_event_id(message.group, message.id),
+        event_id=event_id_of(message.group, message.id),
         kind=message.kind,
         group=message.group,
         id=message.id,
@@ -195,6 +200,7 @@ def _event(message: Message, annotation: Annotation) -> Event:
     )
 
 
-def _event_id(group: str, *parts: str) -> str:
+def event_id_of(group: str, *parts: str) -> str:
+    """With a message's id as the only part, the id of that message's event."""
     identity = "\0".join((str(len(group)), str(len(parts)), group, *parts))
     return blake2b(identity.encode(errors="surrogatepass"), digest_size=12).hexdigest()

@@ -41,6 +41,9 @@ class Intake:
         message = _as_kept(message, group, member)
         relayed = relayed_name(group, member, message)
         if relayed:
+            # The event has the person's name in place of the account's, and a replay must reach the same state.
+            self._see(group, message.sender, None)
+            message = replace(message, sender_name=None)
             member = self._see(group, speaker_id(message.sender, relayed), relayed)
         parent = group.annotations.get(message.reply_to) if message.reply_to else None
         annotation = self._note(group, message)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from unsnarl.errors import StateError
+from unsnarl.packing import PackedBlock, PackedDict
 from unsnarl.schema import Act, Message, ParentSource
 
 STATE_VERSION = 1
@@ -104,6 +105,8 @@ class Group(msgspec.Struct):
     last_time: datetime | None = None
     n_changes: int = 0
     """Edits, deletions and forgettings so far."""
+    packed: list[PackedBlock] = []
+    """In the stored form, the annotations before those of `annotations`."""
     names: Any = None
     """An index of the members' names, made when first needed and never stored."""
 
@@ -123,8 +126,21 @@ class _Version(msgspec.Struct):
     v: int
 
 
+_decode_annotations = msgspec.json.Decoder(list[Annotation]).decode
+
+
+def pack_group(group: Group) -> None:
+    """Have each dump compress the annotations that are older than the window, in memory too."""
+    if not isinstance(group.annotations, PackedDict):
+        group.annotations = PackedDict(_decode_annotations, (), group.annotations)
+
+
 def dump_group(group: Group, draft_of: Callable[[Entry], bytes]) -> bytes:
     """The group as JSON, which unlike MessagePack keeps the times' offsets."""
+    if isinstance(group.annotations, PackedDict):
+        ids = (entry.message.id for entry in reversed(group.entries))
+        blocks, loose = group.annotations.pack(next(filter(group.annotations.__contains__, ids), None))
+        group = msgspec.structs.replace(group, annotations=loose, packed=blocks)
     entries = [msgspec.structs.replace(entry, draft=draft_of(entry), row=0) for entry in group.entries]
     return msgspec.json.encode(msgspec.structs.replace(group, entries=entries, names=None))
 
@@ -138,6 +154,8 @@ def load_group(stored: bytes) -> Group:
         group = msgspec.json.decode(stored, type=Group)
     except msgspec.DecodeError as error:
         raise StateError(f"the stored state is damaged: {error}") from None
+    if group.packed:
+        group.annotations, group.packed = PackedDict(_decode_annotations, group.packed, group.annotations), []
     for entry in group.entries:
         entry.annotation = group.annotations.get(entry.message.id, entry.annotation)
     return group
