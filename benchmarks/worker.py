@@ -1,13 +1,16 @@
 """The worker on real Kafka: its rate beside the embedded engine's, latency, takeover and memory.
 
-python -m benchmarks.worker [--broker HOST:PORT] [--file CHAT] [rate] [latency] [groups] [flat]
+python -m benchmarks.worker [--broker HOST:PORT] [--file CHAT] [rate] [scale] [latency] [flat]
 
-Without a broker it starts a local one, and without a file it makes up the chat.
+Without a broker it starts a local one, and without a file it makes up the chat. By default it runs `rate` and
+`scale`. Memory is that of both of the worker's processes.
 """
 
 import argparse
 import asyncio
+import gc
 import itertools
+import random
 import statistics
 import tempfile
 import time
@@ -18,12 +21,14 @@ from pathlib import Path
 import psutil
 from msgspec.structs import replace
 
+from benchmarks.full_journals import fill_journals, group_name
 from benchmarks.speed import compare_with_peer
 from deploy.local_kafka import LocalKafka
 from tests.streams.chat import chat
 from tests.streams.rig import Rig
 from unsnarl import Engine
 from unsnarl.exports import Source
+from unsnarl.schema import Message
 from unsnarl.streams.client import Subscriber
 from unsnarl.streams.topics import DEFAULT_PARTITIONS
 
@@ -36,30 +41,43 @@ class Bench:
     def __init__(self, rig):
         self.rig = rig
         self.worker = rig.start().wait_ready()
-        self.process = psutil.Process(self.worker.process.pid)
+        self.peak_megabytes = 0
         self._unread = rig.enter(Subscriber(rig.connection))
-        self._n_sent = 0
 
     def work_off(self, messages):
         """Publish them as a backlog, and return when all are annotated."""
         messages = iter(messages)
+        wanted = self.n_events()
         while part := list(itertools.islice(messages, 5000)):
             self.rig.publish(part)
-            self._n_sent += len(part)
-        while self.rig.run(self._unread.lag()) < self._n_sent:
+            wanted += len(part)
+        while self.n_events() < wanted:
             self.worker.check_alive()
-            time.sleep(0.05)
+            self.megabytes()
+            time.sleep(0.1)
+
+    def n_events(self):
+        return self.rig.run(self._unread.lag())
 
     def describe_all(self):
-        time.sleep(3)
+        time.sleep(2)
         while self.worker.metric("unsnarl_lag"):
+            self.megabytes()
             time.sleep(0.5)
 
     def clocks(self):
-        return time.perf_counter(), sum(self.process.cpu_times()[:2])
+        """The time, the CPU seconds of the annotating process, and those of both."""
+        cpu = [sum(each.cpu_times()[:2]) for each in self._processes()]
+        return time.perf_counter(), cpu[0], sum(cpu)
 
     def megabytes(self):
-        return self.process.memory_info().rss / 1e6
+        now = sum(each.memory_info().rss for each in self._processes()) / 1e6
+        self.peak_megabytes = max(self.peak_megabytes, now)
+        return now
+
+    def _processes(self):
+        process = psutil.Process(self.worker.process.pid)
+        return [process, *process.children()]
 
 
 def messages_of(arguments, count):
@@ -90,14 +108,15 @@ def rate(rig, arguments):
     bench = Bench(rig)
     bench.work_off(messages[:WARM_UP])
     bench.describe_all()
-    wall, cpu = bench.clocks()
+    start = bench.clocks()
     bench.work_off(messages[WARM_UP:])
-    by_wall, by_cpu = (count / (end - start) for start, end in zip((wall, cpu), bench.clocks(), strict=True))
-    print(f"embedded engine: {embedded:,.0f} messages a CPU second")
-    print(f"worker: {by_cpu:,.0f} a CPU second ({by_cpu / embedded:.0%})")
-    print(f"worker, by the clock: {by_wall:,.0f} a second ({by_wall / embedded:.0%})")
+    by_wall, by_cpu, _ = (count / (end - began) for began, end in zip(start, bench.clocks(), strict=True))
     bench.describe_all()
-    print(f"with every thread record out: {count / (bench.clocks()[1] - cpu):,.0f} a CPU second")
+    with_threads = count / (bench.clocks()[2] - start[2])
+    print(f"embedded engine: {embedded:,.0f} messages a CPU second")
+    print(f"worker, annotating: {by_cpu:,.0f} a CPU second ({by_cpu / embedded:.0%})")
+    print(f"worker, by the clock: {by_wall:,.0f} a second ({by_wall / embedded:.0%})")
+    print(f"with every thread record out: {with_threads:,.0f} a CPU second ({with_threads / embedded:.0%})")
     if arguments.peer:
         compare_with_peer(by_cpu, arguments.peer, arguments.peer_idle)
     arguments.load = arguments.load or by_wall / 2
@@ -108,49 +127,93 @@ def latency(rig, arguments):
     messages = messages_of(arguments, WARM_UP + int(load * arguments.seconds))
     bench = Bench(rig)
     bench.work_off(messages[:WARM_UP])
+    time_while_deleting(bench, messages[WARM_UP:], load)
+
+
+def time_while_deleting(bench, messages, load):
+    """Send messages at a steady rate. In the middle, every other record deletes one of 2,000 of a thread."""
+    rig = bench.rig
+    thread = [
+        replace(each, group="purged", id=str(number), kind="message", reply_to="root")
+        for number, each in zip(range(3000), itertools.cycle(messages))
+    ]
+    bench.work_off(thread)
     bench.describe_all()
-    messages = messages[WARM_UP:]
-    places = {(message.group, message.id): place for place, message in enumerate(messages)}
+    deletions = [Message(group="purged", kind="delete", id=each.id) for each in thread[500:2500]]
+    records, middle = messages[: -len(deletions)], max(0, len(messages) // 2 - len(deletions))
+    for number, deletion in enumerate(deletions):
+        records.insert(middle + 2 * number, deletion)
+    places = {(record.group, record.id): place for place, record in enumerate(records)}
     subscriber = rig.enter(Subscriber(rig.connection))
     began = time.perf_counter()
     delays = []
 
     async def produce():
         sent = 0
-        while sent < len(messages):
+        while sent < len(records):
             await asyncio.sleep(0.005)
             due = int((time.perf_counter() - began) * load) + 1
-            await rig.publisher.publish(messages[sent:due])
+            await rig.publisher.publish(records[sent:due])
             sent = due
 
     async def measure():
         producer = asyncio.create_task(produce())
-        while len(delays) < len(messages):
+        while len(delays) < len(records):
             # From when each was due, so that a producer that is held up hides nothing.
             events = await subscriber.events()
             now = time.perf_counter()
             delays.extend(now - began - places[event.group, event.id] / load for event in events)
         await producer
 
+    gc.freeze()
     rig.run(measure())
     cuts = statistics.quantiles(delays, n=100)
-    print(f"latency at {load:,.0f} a second: median {cuts[49] * 1000:.0f} ms, p99 {cuts[98] * 1000:.0f} ms")
+    found = f"median {cuts[49] * 1000:.0f} ms, p99 {cuts[98] * 1000:.0f} ms"
+    print(f"latency at {load:,.0f} a second, with 2,000 messages of one thread deleted: {found}", flush=True)
 
 
-def groups(rig, arguments):
-    n_groups = arguments.live_groups
-    messages = chat(41 * n_groups, n_groups, changes=False)
+def scale(rig, arguments):
+    """Many long groups, some of them active: latency, memory, and then a takeover of half of them."""
+    length, n_active, load = arguments.length, arguments.active, arguments.load or 1000
+    wanted = 2 * length + 2000
+    source = list(
+        itertools.islice(Source(arguments.file), wanted) if arguments.file else chat(wanted, 1, changes=False)
+    )
+    starts = [0, length] if len(source) == wanted else [0]
+    fill_journals(rig, [source[start : start + length] for start in starts], arguments.live_groups, n_active)
+    said, rng = [0] * n_active, random.Random(0)
+
+    def next_of(number):
+        said[number] += 1
+        message = source[(starts[number % len(starts)] + length + said[number] - 1) % len(source)]
+        return replace(message, group=group_name(number))
+
+    def talk(count):
+        return [next_of(rng.randrange(n_active)) for _ in range(count)]
+
     bench = Bench(rig)
-    bench.work_off(itertools.islice(messages, 40 * n_groups))
-    print(f"{n_groups:,} live groups with full windows: {bench.megabytes():,.0f} MB")
+    bench.work_off(map(next_of, range(n_active)))
+    bench.work_off(talk(25 * n_active))
+    time_while_deleting(bench, talk(int(load * arguments.seconds)), load)
+    bench.describe_all()
+    held = bench.worker.metric("unsnarl_active_groups", topic="messages")
+    print(
+        f"{arguments.live_groups:,} groups of {length:,} messages, {n_active:,} active ({held:,.0f} in memory): "
+        f"{bench.megabytes():,.0f} MB, {bench.peak_megabytes:,.0f} at the most",
+        flush=True,
+    )
 
     heir = rig.start()
     rig.wait_shared(bench.worker, heir)
+    bench.work_off(map(next_of, range(n_active)))
     bench.worker.kill()
     bench.worker, began = heir, time.perf_counter()
-    bench.work_off(itertools.islice(messages, 100))
+    bench.work_off(map(next_of, range(n_active)))
     loading = heir.metric("unsnarl_recovery_seconds", topic="messages")
-    print(f"takeover after kill -9: {time.perf_counter() - began:.1f} s, {loading:.1f} s of it loading")
+    print(
+        f"one of two workers killed: every active group answered again after {time.perf_counter() - began:.1f} s, "
+        f"{loading:.1f} s of it loading the index"
+    )
 
 
 def flat(rig, arguments):
@@ -162,20 +225,22 @@ def flat(rig, arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (rate, latency, groups, flat)}
+    parts = {part.__name__: part for part in (rate, scale, latency, flat)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("parts", nargs="*", default=["rate", "scale"], help=", ".join(parts))
     parser.add_argument("--broker")
-    parser.add_argument("--file", help="chat for `rate` and `latency`")
+    parser.add_argument("--file", help="chat for all parts but `flat`")
     parser.add_argument("--peer", help="for `rate`: a command, as in `benchmarks.speed`")
     parser.add_argument("--peer-idle")
     parser.add_argument("--groups", type=int, default=32, help="how many talk at once")
     parser.add_argument("--messages", type=int, default=40_000, help="for `rate`")
+    parser.add_argument("--load", type=float, help="messages a second; half of `rate` by default")
+    parser.add_argument("--seconds", type=float, default=20, help="of steady load")
+    parser.add_argument("--live-groups", type=int, default=10_000, help="for `scale`")
+    parser.add_argument("--active", type=int, default=1000, help="for `scale`: how many of them talk")
     parser.add_argument(
-        "--load", type=float, help="messages a second for `latency`; half of `rate` by default"
+        "--length", type=int, default=4500, help="for `scale`: the messages that each has had"
     )
-    parser.add_argument("--seconds", type=float, default=20, help="for `latency`")
-    parser.add_argument("--live-groups", type=int, default=10_000, help="for `groups`")
     parser.add_argument("--long-run", type=int, default=1_000_000, help="messages for `flat`")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:

@@ -5,6 +5,7 @@ It needs Java 17 or later, and Maven the first time, to fetch the jars from Mave
 
 import argparse
 import hashlib
+import os
 import shutil
 import signal
 import socket
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -23,7 +24,7 @@ JARS = CACHE / f"jars-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
 
 _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 _CLUSTER_ID = "unsnarl-local-kafka-0A"
-_JAVA = ("java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", str(JARS / "*"))
+_JAVA = ("java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
 _START_SECONDS = 180
 
 
@@ -48,12 +49,18 @@ class LocalKafka:
         *,
         listeners: Mapping[str, int] | None = None,
         properties: Mapping[str, object] | None = None,
+        scram_users: Sequence[str] = (),
     ) -> None:
-        """`listeners` gives the port of each further security protocol, and `properties` their settings."""
+        """`listeners` gives the port of each further security protocol, and `properties` their settings.
+
+        `scram_users` are as for Kafka's `--add-scram`. Classes in `folder` can be named in the properties.
+        """
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.log = folder / "broker.log"
         self._folder = folder
+        self._java = (*_JAVA, "-cp", f"{JARS / '*'}{os.pathsep}{folder}")
+        self._format_options = [word for user in scram_users for word in ("--add-scram", user)]
         self._process: subprocess.Popen[bytes] | None = None
         ports = {"PLAINTEXT": self.port, **(listeners or {})}
         advertised = ",".join(f"{protocol}://127.0.0.1:{port}" for protocol, port in ports.items())
@@ -88,14 +95,23 @@ class LocalKafka:
 
     def start(self) -> None:
         """Return once the broker serves requests."""
-        _fetch_jars()
+        fetch_jars()
         self._folder.mkdir(parents=True, exist_ok=True)
         config = self._folder / "server.properties"
         config.write_text("".join(f"{name}={value}\n" for name, value in self._properties.items()))
         if not (self._folder / "data" / "meta.properties").exists():
-            _run(*_JAVA, "kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", str(config))
+            _run(
+                *self._java,
+                "kafka.tools.StorageTool",
+                "format",
+                "-t",
+                _CLUSTER_ID,
+                "-c",
+                str(config),
+                *self._format_options,
+            )
         with self.log.open("wb") as log:
-            self._process = subprocess.Popen([*_JAVA, "kafka.Kafka", config], stdout=log, stderr=log)
+            self._process = subprocess.Popen([*self._java, "kafka.Kafka", config], stdout=log, stderr=log)
         deadline = time.monotonic() + _START_SECONDS
         while b"Kafka Server started" not in self.log.read_bytes():
             if self._process.poll() is not None or time.monotonic() > deadline:
@@ -117,7 +133,8 @@ class LocalKafka:
         return self._process.wait() if self._process else 0
 
 
-def _fetch_jars() -> None:
+def fetch_jars() -> None:
+    """Put Kafka's jars in `JARS`, unless they are there."""
     if JARS.is_dir():
         return
     print("Fetching Apache Kafka from Maven Central, once.", file=sys.stderr)

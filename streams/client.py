@@ -10,9 +10,10 @@ import msgspec
 from aiokafka import ConsumerRecord, TopicPartition
 
 from unsnarl.schema import Event, Message, to_json
+from unsnarl.streams.admin import ensure_topics
 from unsnarl.streams.connection import BrokerError, Connection, started
 from unsnarl.streams.sender import Sender
-from unsnarl.streams.topics import ANNOTATED, MESSAGES, Outgoing, ensure_topics, partition_of
+from unsnarl.streams.topics import ANNOTATED, MESSAGES, Outgoing, partition_of
 
 __all__ = ["BrokerError", "Connection", "Publisher", "Subscriber"]
 
@@ -30,7 +31,7 @@ class Publisher:
         self._timeout = timeout
 
     async def __aenter__(self) -> Self:
-        self._partitions = await ensure_topics(self._connection, [MESSAGES])
+        self._partitions = (await ensure_topics(self._connection, [MESSAGES]))[MESSAGES]
         self._sender = Sender(self._connection)
         return self
 
@@ -70,7 +71,7 @@ class Subscriber:
         self._positions: dict[TopicPartition, int] = {}
 
     async def __aenter__(self) -> Self:
-        count = await ensure_topics(self._connection, [self._topic])
+        count = (await ensure_topics(self._connection, [self._topic]))[self._topic]
         partitions = [TopicPartition(self._connection.topic(self._topic), number) for number in range(count)]
         self._consumer = consumer = self._connection.consumer(group_id=self._name)
         async with AsyncExitStack() as stack:

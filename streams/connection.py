@@ -11,13 +11,20 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from aiokafka import AIOKafkaConsumer
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.errors import (
+    KafkaConnectionError,
+    KafkaError,
+    KafkaTimeoutError,
+    OutOfOrderSequenceNumber,
+    UnknownProducerId,
+)
 from aiokafka.helpers import create_ssl_context
 
-from unsnarl.errors import InputError, UnsnarlError
+from unsnarl.errors import InputError, UnsnarlError, needs_extra
 
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_SSL", "SASL_PLAINTEXT")
-_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "AWS_MSK_IAM")
 _CLOSE_SECONDS = 3
 
 
@@ -83,6 +90,13 @@ class Connection:
         return [server.strip() for server in self.broker.split(",")]
 
 
+def is_passing(error: KafkaError) -> bool:
+    """Whether a new client gets past it. For some that holds though Kafka does not call them retriable."""
+    return error.retriable or isinstance(
+        error, KafkaTimeoutError | OutOfOrderSequenceNumber | UnknownProducerId
+    )
+
+
 @asynccontextmanager
 async def started(client: Any) -> AsyncIterator[Any]:
     """Run an aiokafka client for the length of the block."""
@@ -117,6 +131,22 @@ def quieten_logs() -> None:
         handler.addFilter(is_new)
 
 
+class _MskTokens(AbstractTokenProvider):  # type: ignore[misc]
+    """Logs in to Amazon MSK with the AWS credentials that boto3 finds."""
+
+    def __init__(self, region: str) -> None:
+        with needs_extra("msk"):
+            from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
+        self._sign = MSKAuthTokenProvider.generate_auth_token
+        self._region = region
+
+    async def token(self) -> str:
+        try:
+            return str((await asyncio.to_thread(self._sign, self._region))[0])
+        except Exception as error:
+            raise KafkaConnectionError(f"cannot sign in with AWS credentials: {error}") from None
+
+
 def _variable(name: str, allowed: tuple[str, ...] = ()) -> str | None:
     value = os.environ.get(f"UNSNARL_KAFKA_{name}") or None
     if value and allowed and (value := value.upper()) not in allowed:
@@ -128,13 +158,18 @@ def _security() -> dict[str, Any]:
     """A password travels over TLS unless the protocol is named and says otherwise."""
     username, password = _variable("USERNAME"), _variable("PASSWORD")
     files = {"cafile": _variable("CA"), "certfile": _variable("CERT"), "keyfile": _variable("KEY")}
-    implied = "SASL_SSL" if username or password else "SSL" if any(files.values()) else "PLAINTEXT"
+    mechanism = _variable("MECHANISM", _MECHANISMS) or "PLAIN"
+    logs_in = username or password or mechanism == "AWS_MSK_IAM"
+    implied = "SASL_SSL" if logs_in else "SSL" if any(files.values()) else "PLAINTEXT"
     protocol = _variable("PROTOCOL", _PROTOCOLS) or implied
     security: dict[str, Any] = {"security_protocol": protocol}
-    if protocol.startswith("SASL"):
+    if protocol.startswith("SASL") and mechanism == "AWS_MSK_IAM":
+        if not (region := os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")):
+            raise InputError("AWS_MSK_IAM needs the cluster's region in AWS_REGION")
+        security.update(sasl_mechanism="OAUTHBEARER", sasl_oauth_token_provider=_MskTokens(region))
+    elif protocol.startswith("SASL"):
         if not (username and password):
             raise InputError(f"{protocol} needs both UNSNARL_KAFKA_USERNAME and UNSNARL_KAFKA_PASSWORD")
-        mechanism = _variable("MECHANISM", _MECHANISMS) or "PLAIN"
         security.update(sasl_mechanism=mechanism, sasl_plain_username=username, sasl_plain_password=password)
     if protocol.endswith("SSL"):
         try:

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.registry import Collector
 
 from unsnarl.errors import InputError
 
@@ -15,11 +16,13 @@ log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def serving(host: str, port: int | None, is_ready: Callable[[], bool]) -> AsyncIterator[None]:
+async def serving(
+    host: str, port: int | None, is_ready: Callable[[], bool], collector: Collector
+) -> AsyncIterator[None]:
     """Answer on the worker's own event loop, so that an answer from /healthz shows that it turns."""
 
     async def metrics(_request: web.Request) -> web.Response:
-        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+        return web.Response(body=generate_latest(collector), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def health(_request: web.Request) -> web.Response:
         return web.Response(text="alive\n")

@@ -21,11 +21,10 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
 from unsnarl.streams.connection import Connection, close
-from unsnarl.streams.fetching import Positions, fetch
-from unsnarl.streams.topics import MESSAGES
+from unsnarl.streams.fetching import Fetched
 
-MAX_BATCH = 512
-_POLL_SECONDS = 0.5
+_METADATA_MS = 10_000
+"""How soon partitions that are added to the topic are found."""
 _LEAVE_SECONDS = 5
 _FAUST_LOG = logging.getLogger("faust")
 """A subclass would otherwise tell of each start and stop under our name."""
@@ -34,10 +33,7 @@ T = TypeVar("T")
 
 
 class BatchApp(faust.App):
-    """Its topic `batches` gives a `Batch` of the messages topic at least twice a second.
-
-    Before each fetch it awaits `ready_for` with the assigned partitions, which says where to read from.
-    """
+    """Its topic `batches` gives what `fetch` returns, which is called again and again with the assigned partitions."""
 
     logger = _FAUST_LOG
 
@@ -48,7 +44,8 @@ class BatchApp(faust.App):
         self,
         connection: Connection,
         consumer_group: str,
-        ready_for: Callable[[Collection[int]], Awaitable[Positions]],
+        source: str,
+        fetch: Callable[[Collection[int]], Awaitable[Fetched]],
     ) -> None:
         super().__init__(
             consumer_group,
@@ -59,9 +56,9 @@ class BatchApp(faust.App):
             web_enabled=False,
         )
         self.connection = connection
-        self.ready_for = ready_for
+        self.fetch = fetch
         self.transport.Consumer = _Consumer  # type: ignore[misc]
-        self.batches = self.topic(connection.topic(MESSAGES), acks=False, value_serializer="raw")
+        self.batches = self.topic(source, acks=False, value_serializer="raw")
 
     async def on_first_start(self) -> None:
         """There are no tables, so no data folder is made."""
@@ -91,7 +88,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> AIOKafkaConsumer:
         app = cast(BatchApp, self.app)
         strategy = [RoundRobinPartitionAssignor]
-        return app.connection.consumer(group_id=app.conf.id, partition_assignment_strategy=strategy)
+        return app.connection.consumer(
+            group_id=app.conf.id, partition_assignment_strategy=strategy, metadata_max_age_ms=_METADATA_MS
+        )
 
     async def on_thread_stop(self) -> None:
         await self.method_queue.stop()
@@ -111,8 +110,7 @@ class _Consumer(driver.Consumer):
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, ConsumerMessage]]:
         app = cast(BatchApp, self.app)
         await self.can_resume_flow.wait()
-        positions = await app.ready_for([tp.partition for tp in self.assignment()])
-        batch = await app.ask(fetch, positions, _POLL_SECONDS, MAX_BATCH)
+        batch = await app.fetch([tp.partition for tp in self.assignment()])
         if self.flow_active and (tp := min(self.assignment(), default=None)):
             # Faust drops an event whose offset is below the one before, so all have the same.
             message = ConsumerMessage(*tp, sys.maxsize, 0, 0, None, None, cast(bytes, batch), None, 0, 0, tp)

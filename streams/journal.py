@@ -1,155 +1,141 @@
-"""The durable state of one partition's groups: a snapshot of each, and its events since. No I/O here.
+"""The durable state of one partition's groups: a snapshot of each, in pages, and its events since.
 
-Two writers can meet, as when a frozen worker wakes up after its partition has moved. Each entry therefore
-names the offset that its writer expects it to get. An entry that lands elsewhere was written in ignorance of
+Loading reads only the latest checkpoint of the index and the records after it. A group's entries are fetched by
+offset when they are first needed, so the time of a takeover does not grow with the groups' histories.
+
+Two writers can meet, as when a frozen worker wakes up after its partition has moved. Each record therefore
+names the offset that its writer expects it to get. A record that lands elsewhere was written in ignorance of
 another: its writer publishes nothing and loads the journal again, and every reader ignores it.
 
-No key is used twice, so compaction cannot replace a good entry with such a one. An entry leaves by a
-tombstone, sent only after the snapshot that replaces it is known to count.
+No entry's key is used twice, so compaction cannot replace a good entry with such a one. An entry leaves by a
+tombstone, sent only after a write that shows its sender to be the only writer.
 """
 
-import logging
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-
-import msgspec
-from cramjam import snappy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from unsnarl.errors import StateError
-from unsnarl.streams.topics import MAX_STATE_BYTES, Outgoing
+from unsnarl.streams.entries import (
+    HEARTBEAT_KEY,
+    JOURNAL_VERSION,
+    MAX_PART_BYTES,
+    EntryRef,
+    JournalEntry,
+    JournalRecord,
+    Line,
+    decompress,
+    encode,
+    pack_lines,
+    unpack_lines,
+)
+from unsnarl.streams.journal_index import JournalIndex
+from unsnarl.streams.journal_reading import PartitionLog, ReloadError, latest_record, read_entry, scan
+from unsnarl.streams.local_store import LocalStore
+from unsnarl.streams.topics import Outgoing, partition_of
 
-JOURNAL_VERSION = 1
 ERASING_KINDS = frozenset({"edit", "delete", "forget"})
 
-Line = tuple[int, bytes]
-"""The offset of a message in the messages topic, and its event as published."""
-
-log = logging.getLogger(__name__)
-
-
-class Entry(msgspec.Struct, array_like=True, gc=False):
-    """One record of the journal."""
-
-    v: int
-    offset: int
-    """Where its writer expects it to land."""
-    position: int
-    """All that follows from the input before this offset had been published when it was written."""
-    until: int
-    """Where the step that wrote it ends in the input."""
-    group: str
-    last: int
-    """The offset of the latest of the group's messages that it covers."""
-    written: float
-    n_lines: int
-    """0 for a snapshot. An empty snapshot ends the group."""
-    erases: bool
-    """Whether a line removes text, which earlier entries still hold."""
-    data: bytes
+CHECKPOINT_BYTES = 16 << 20
+"""About the most that loading reads after a checkpoint. Each record counts as `_RECORD_BYTES` more than it has."""
+_RECORD_BYTES = 1000
+_HEARTBEAT_SECONDS = 10
+"""Kafka compacts only closed segments, and closes one only on a write, so a quiet journal must be written to."""
+_MAX_UNSTORED_BYTES = 4 << 20
 
 
-class _Version(msgspec.Struct, array_like=True):
-    v: int
+class LostEntryError(ReloadError):
+    """Kafka no longer holds an entry that a group's state needs."""
 
-
-_encode = msgspec.msgpack.Encoder().encode
-_decode_entry = msgspec.msgpack.Decoder(Entry).decode
-_decode_lines = msgspec.msgpack.Decoder(list[Line]).decode
-
-
-@dataclass(slots=True)
-class Saved:
-    """What the journal holds of one group, compressed."""
-
-    last: int = -1
-    written: float = 0.0
-    keys: list[bytes] = field(default_factory=list)
-    packed_snapshot: bytes = b""
-    packed_lines: list[bytes] = field(default_factory=list)
-    n_lines: int = 0
-
-    @property
-    def snapshot(self) -> bytes:
-        """Empty if the group has none yet."""
-        return self.packed_snapshot and bytes(snappy.decompress_raw(self.packed_snapshot))
-
-    @property
-    def lines(self) -> list[Line]:
-        """What came after the snapshot."""
-        return [line for packed in self.packed_lines for line in _unpack(packed)]
-
-    @property
-    def is_long(self) -> bool:
-        """A larger snapshot is renewed less often, so that the cost for each message stays level."""
-        return self.n_lines >= min(256, max(16, len(self.packed_snapshot) // 300))
+    def __init__(self, group: str) -> None:
+        super().__init__("an entry of the journal is gone")
+        self.group = group
 
 
 class Journal:
     """Changes apply here at once and queue up for `outgoing`. If `confirm` fails, throw the journal away."""
 
-    def __init__(
-        self, topic: str, partition: int, records: Mapping[bytes, tuple[int, bytes]], end: int
-    ) -> None:
-        """`records` has the offset and value of each key that the partition holds before the offset `end`."""
-        self.partition = partition
+    def __init__(self, log: PartitionLog, n_homes: int, store: LocalStore) -> None:
+        """Load the partition. `n_homes` is the number of partitions that the groups are spread over."""
+        self.partition = log.partition
         self.position = 0
         """Where to read the input from."""
         self.until = 0
         """Where the step in hand ends."""
-        self.groups: dict[str, Saved] = {}
-        """From the longest idle to the latest written."""
-        self.due: dict[str, None] = {}
-        """The groups that want a new snapshot, longest waiting first."""
-        self._topic = topic
-        self._end = end
+        self.audited = -1
+        self.index = JournalIndex(store, log.partition)
+        self._log = log
+        self._n_homes = n_homes
+        self._store = store
+        self._end = log.end()
         self._writer = secrets.token_hex(6).encode()
         self._queue: list[Outgoing] = []
-        self._replaced: list[bytes] = []
-        self._latest: list[Entry] = []
-        for key, (offset, value) in records.items():
-            entry = self._parse(value, offset)
-            if entry.offset != offset:
-                self._replaced.append(key)
-                continue
-            self._apply(key, entry)
-            if entry.position > self.position:
-                self.position, self._latest = entry.position, []
-            if entry.n_lines:
-                self._latest.append(entry)
-        self._bury()
+        self._unstored: dict[int, bytes] = {}
+        self._unstored_bytes = 0
+        self._last_step: list[tuple[int, str, EntryRef]] = []
+        self._written_at = -float("inf")
+        self._tail_bytes = self._checkpoint_bytes = 0
+        self._load()
 
     def unpublished(self) -> Iterator[tuple[str, list[Line]]]:
         """Hand over, once, the lines of the last step before loading: its writer may have died halfway."""
-        latest, self._latest = self._latest, []
-        return ((entry.group, _unpack(entry.data)) for entry in latest if entry.until > self.position)
+        entries, self._last_step = self._last_step, []
+        for until, group, ref in entries:
+            if until > self.position:
+                yield group, unpack_lines(self._data(group, ref))
 
     def has(self, group: str, offset: int) -> bool:
         """Whether the message at this offset of the messages topic is already in the group's state."""
-        saved = self.groups.get(group)
-        return saved is not None and offset <= saved.last
+        return offset <= self.index[group].last
 
-    def append(self, group: str, lines: Sequence[Line], erases: bool) -> None:
+    def page(self, group: str, name: str) -> bytes:
+        """A page of the group's snapshot; empty if it has none of that name."""
+        ref = self.index[group].pages.get(name)
+        return decompress(self._data(group, ref)) if ref else b""
+
+    def lines(self, group: str) -> list[Line]:
+        """What came after the group's snapshot."""
+        return [line for ref in self.index[group].lines for line in unpack_lines(self._data(group, ref))]
+
+    def prefetch(self, refs: Iterable[EntryRef]) -> None:
+        """Copy entries to the local store in the order of the log, where one fetch brings many."""
+        for ref in sorted(refs, key=lambda each: each.offset):
+            if ref.offset not in self._unstored and not self._store.has_copy(self.partition, ref.offset):
+                self._fetch(ref)
+
+    def append(self, group: str, lines: list[Line], erases: bool) -> None:
         """Add a group's next events."""
-        data = bytes(snappy.compress_raw(_encode(lines)))
-        self._write(group, lines[-1][0], time.time(), len(lines), erases, data)
-        if self.groups[group].is_long:
-            self.due[group] = None
+        data = pack_lines(lines)
+        self._write(JournalEntry("lines", data, group, lines[-1][0], time.time(), len(lines), erases))
 
-    def replace(self, group: str, snapshot: bytes) -> None:
-        """Put a snapshot in place of a group's entries, all published by now. An empty one ends it."""
-        saved = self.groups[group]
-        data = snapshot and bytes(snappy.compress_raw(snapshot))
-        if len(data) > MAX_STATE_BYTES - 4096:
-            log.warning(
-                "a group's state of %d bytes does not fit in %s; it is dropped", len(data), self._topic
-            )
-            data = b""
-        self._write(group, saved.last, saved.written, 0, False, data)
+    def snapshot(self, group: str, pages: Mapping[str, bytes], *, expired: bool = False) -> None:
+        """Put pages in place of a group's lines, all published by now, and of its pages of the same names.
+
+        The pages are compressed already. An empty one is removed, and the others stay.
+        """
+        stored = self.index[group]
+        refs = {name: ref for name, ref in stored.pages.items() if name not in pages}
+        refs |= {name: self._write(JournalEntry("page", data)) for name, data in pages.items() if data}
+        entry = JournalEntry("snapshot", b"", group, stored.last, stored.written, pages=refs, expired=expired)
+        self._write(entry)
+
+    def maintain(self) -> None:
+        """Between steps: write a checkpoint or a heartbeat, if one is due."""
+        if self.index.checkpoint is None or self._tail_bytes > max(CHECKPOINT_BYTES, self._checkpoint_bytes):
+            data = self.index.dump()
+            self._write(JournalEntry("checkpoint", data))
+            self._tail_bytes, self._checkpoint_bytes = 0, len(data)
+            self.heartbeat()
+        elif time.monotonic() - self._written_at > _HEARTBEAT_SECONDS:
+            self.heartbeat()
+
+    def heartbeat(self) -> None:
+        """Write how the journal stands. Like any write, it finds out whether there is another writer."""
+        self._enqueue(HEARTBEAT_KEY, 0, 0, b"")
 
     def outgoing(self) -> list[Outgoing]:
         """Take the queued records, to be sent in this order."""
+        self._store_copies()
         queue, self._queue = self._queue, []
         return queue
 
@@ -158,48 +144,82 @@ class Journal:
         if list(offsets) != list(range(self._end, self._end + len(offsets))):
             return False
         self._end += len(offsets)
-        self._bury()
+        if offsets and (garbage := self.index.garbage):
+            self._queue += [Outgoing(self._log.topic, None, key, self.partition) for key in garbage]
+            self._store.delete_copies(self.partition, garbage.values())
+            self.index.garbage = {}
         return True
 
-    def _write(self, group: str, last: int, written: float, n_lines: int, erases: bool, data: bytes) -> None:
+    def _write(self, entry: JournalEntry) -> EntryRef:
+        data = encode(entry)
+        ref = EntryRef(self._writer, self._end + len(self._queue), -(-len(data) // MAX_PART_BYTES))
+        for part, key in enumerate(ref.record_keys()):
+            self._enqueue(key, part, ref.n_parts, data[part * MAX_PART_BYTES : (part + 1) * MAX_PART_BYTES])
+        self._apply(ref, entry)
+        return ref
+
+    def _enqueue(self, key: bytes, part: int, n_parts: int, data: bytes) -> None:
         offset = self._end + len(self._queue)
-        step = self.position, self.until
-        entry = Entry(JOURNAL_VERSION, offset, *step, group, last, written, n_lines, erases, data)
-        key = b"%b-%d" % (self._writer, offset)
-        self._queue.append(Outgoing(self._topic, _encode(entry), key, self.partition))
-        self._apply(key, entry)
+        checkpoint = self.index.checkpoint.offset if self.index.checkpoint else -1
+        standing = self._n_homes, checkpoint, self.position, self.until, self.audited
+        record = JournalRecord(JOURNAL_VERSION, offset, *standing, part, n_parts, data)
+        self._queue.append(Outgoing(self._log.topic, encode(record), key, self.partition))
+        self._written_at = time.monotonic()
 
-    def _apply(self, key: bytes, entry: Entry) -> None:
-        saved = self.groups.pop(entry.group, None) or Saved()
-        if entry.n_lines:
-            saved.packed_lines.append(entry.data)
-            saved.n_lines += entry.n_lines
-            if entry.erases:
-                self.due[entry.group] = None
-        else:
-            self._replaced += saved.keys
-            self.due.pop(entry.group, None)
-            if not entry.data:
-                self._replaced.append(key)
-                return
-            saved = Saved(packed_snapshot=entry.data)
-        saved.keys.append(key)
-        saved.last, saved.written = entry.last, entry.written
-        self.groups[entry.group] = saved
+    def _apply(self, ref: EntryRef, entry: JournalEntry) -> None:
+        self.index.apply(ref, entry)
+        if entry.kind != "checkpoint":
+            self._tail_bytes += len(entry.data) + _RECORD_BYTES
+            self._keep(ref, entry.data)
 
-    def _bury(self) -> None:
-        self._queue += [Outgoing(self._topic, None, key, self.partition) for key in self._replaced]
-        self._replaced = []
+    def _keep(self, ref: EntryRef, data: bytes) -> None:
+        if data:
+            self._unstored[ref.offset] = data
+            self._unstored_bytes += len(data)
+        if self._unstored_bytes > _MAX_UNSTORED_BYTES:
+            self._store_copies()
 
-    def _parse(self, value: bytes, offset: int) -> Entry:
-        try:
-            if (version := msgspec.msgpack.decode(value, type=_Version).v) > JOURNAL_VERSION:
-                raise StateError(f"{self._topic} has format {version}, from a later release; upgrade unsnarl")
-            return _decode_entry(value)
-        except msgspec.DecodeError:
-            place = f"partition {self.partition}, offset {offset}"
-            raise StateError(f"{self._topic} holds a record that is not unsnarl's at {place}") from None
+    def _store_copies(self) -> None:
+        if self._unstored:
+            self._store.put_copies(self.partition, self._unstored)
+            self._unstored, self._unstored_bytes = {}, 0
 
+    def _data(self, group: str, ref: EntryRef) -> bytes:
+        data = self._unstored.get(ref.offset) or self._store.copy(self.partition, ref.offset)
+        if data := data or self._fetch(ref):
+            return data
+        if self._log.end() != self._end:
+            raise ReloadError(f"another worker wrote to {self._log.topic} [{self.partition}]")
+        raise LostEntryError(group)
 
-def _unpack(packed: bytes) -> list[Line]:
-    return _decode_lines(bytes(snappy.decompress_raw(packed)))
+    def _fetch(self, ref: EntryRef) -> bytes:
+        entry = read_entry(self._log, ref.offset)
+        self._keep(ref, entry.data if entry else b"")
+        return entry.data if entry else b""
+
+    def _load(self) -> None:
+        start = 0
+        latest = latest_record(self._log)
+        if latest and latest.checkpoint >= 0 and (checkpoint := read_entry(self._log, latest.checkpoint)):
+            self.index.restore(checkpoint.data)
+            start = latest.checkpoint
+        for record, ref, entry in scan(self._log, start, self._end, self.index.garbage):
+            if record.position > self.position:
+                self.position, self._last_step = record.position, []
+            self.audited = max(self.audited, record.audited)
+            if entry:
+                self._apply(ref, entry)
+                if entry.kind == "lines":
+                    self._last_step.append((record.until, entry.group, ref))
+        self._check_homes(latest.n_homes if latest else 0)
+
+    def _check_homes(self, recorded: int) -> None:
+        """Format 1 does not record the number of partitions, but its groups show whether that has changed."""
+        homes = (
+            partition_of(name.encode(), self._n_homes) for name in (() if recorded else self.index.names())
+        )
+        if recorded not in (0, self._n_homes) or any(home != self.partition for home in homes):
+            raise StateError(
+                f"{self._log.topic} was written when it had fewer than its {self._n_homes} partitions, so groups "
+                "would be parted from their state; use a new prefix"
+            )

@@ -39,7 +39,8 @@ MODEL_SECONDS = Histogram(
 BATCH_SIZE = Histogram("unsnarl_batch_size", "Messages in one step.", buckets=[1 << n for n in range(10)])
 LAG = Gauge("unsnarl_lag", "Records that wait in this worker's partitions of a topic.", ["topic"])
 RECOVERY_SECONDS = Gauge("unsnarl_recovery_seconds", "How long the latest loading of state took.", ["topic"])
-GROUPS = Gauge("unsnarl_live_groups", "Groups whose state this worker holds.")
+GROUPS = Gauge("unsnarl_live_groups", "Groups in this worker's partitions that have not expired.")
+ACTIVE_GROUPS = Gauge("unsnarl_active_groups", "Groups whose state is in memory.", ["topic"])
 PARTITIONS = Gauge("unsnarl_partitions", "Partitions that this worker has loaded.")
 READY = Gauge("unsnarl_ready", "1 while /readyz says so.")
 
@@ -49,7 +50,7 @@ for _reason in ("invalid", "key", "model"):
 _AGREED = {agreed: NATIVE_REPLIES.labels(str(agreed).lower()) for agreed in (False, True)}
 
 
-class Probe:
+class EngineProbe:
     """Takes the engine's reports."""
 
     def stage(self, name: str) -> AbstractContextManager[object]:

@@ -1,15 +1,10 @@
-"""Our topics: their settings, their keys, and their creation."""
+"""Our topics: their settings, their keys, and how long removed text stays in them."""
 
-import asyncio
-from collections.abc import Collection
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
 from aiokafka.partitioner import murmur2
-
-from unsnarl.streams.connection import BrokerError, Connection, started
 
 MESSAGES = "messages"
 ANNOTATED = "annotated"
@@ -17,29 +12,34 @@ THREADS = "threads"
 DEAD_LETTERS = "dead-letters"
 STATE = "state"
 THREAD_STATE = "thread-state"
+JOURNALS = (STATE, THREAD_STATE)
 
 OFFSET_HEADER = "unsnarl-offset"
 """An offset in the messages topic: of an event's message, or the group's latest behind a thread record."""
 
 DEFAULT_PARTITIONS = 8
-MAX_STATE_BYTES = 16 << 20
+MAX_BATCH_BYTES = 900_000
+"""No batch that we send is larger, and so no record. A broker's default limit is 1 MB."""
 
-_MINUTE = 60_000
-_DAY = 24 * 60 * _MINUTE
+MINUTE = 60_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
 # Kafka deletes and compacts only closed segments, so the age at which one closes is part of each promise.
-_EXPIRING = {"cleanup.policy": "delete", "retention.ms": 7 * _DAY, "segment.ms": _DAY}
-_LATEST = _EXPIRING | {
-    "cleanup.policy": "compact,delete",
-    "max.compaction.lag.ms": _DAY,
-    "max.message.bytes": MAX_STATE_BYTES,
+_EXPIRING = {
+    "cleanup.policy": "delete",
+    "retention.ms": 7 * DAY,
+    "segment.ms": DAY,
+    "max.message.bytes": 1 << 20,
 }
+_LATEST = _EXPIRING | {"cleanup.policy": "compact,delete", "max.compaction.lag.ms": DAY}
 _JOURNAL = {
     "cleanup.policy": "compact",
-    "max.compaction.lag.ms": 30 * _MINUTE,
-    "segment.ms": 10 * _MINUTE,
-    "segment.bytes": 2 * MAX_STATE_BYTES,
-    "delete.retention.ms": _MINUTE,
-    "max.message.bytes": MAX_STATE_BYTES,
+    "max.compaction.lag.ms": 30 * MINUTE,
+    "segment.ms": 10 * MINUTE,
+    "segment.bytes": 64 << 20,
+    "delete.retention.ms": MINUTE,
+    "max.message.bytes": 1 << 20,
 }
 CONFIGS = {
     MESSAGES: _EXPIRING,
@@ -49,17 +49,31 @@ CONFIGS = {
     STATE: _JOURNAL,
     THREAD_STATE: _JOURNAL,
 }
+PROMISED_MS = dict.fromkeys(CONFIGS, 8 * DAY) | {THREADS: 2 * DAY} | dict.fromkeys(JOURNALS, HOUR)
+"""Within how long removed text is gone from each."""
+
+_NEVER = float("inf")
 
 
 class Outgoing(NamedTuple):
-    """A record to send, its fields in the order that aiokafka takes them."""
+    """A record to send."""
 
     topic: str
     value: bytes | None
     key: bytes | None
-    partition: int | None = None
+    partition: int
     timestamp_ms: int | None = None
     headers: list[tuple[str, bytes]] | None = None
+
+
+class Layout(NamedTuple):
+    """What a worker has found out about its topics."""
+
+    n_partitions: Mapping[str, int]
+    n_homes: int
+    """The groups are spread over this many partitions. Any that were added later hold none."""
+    threads_roll_seconds: float
+    """The age at which Kafka closes a segment of the threads topic."""
 
 
 @lru_cache(maxsize=1 << 15)
@@ -68,46 +82,52 @@ def partition_of(key: bytes, n_partitions: int) -> int:
     return int((murmur2(key) & 0x7FFFFFFF) % n_partitions)
 
 
-async def ensure_topics(connection: Connection, names: Collection[str], partitions: int | None = None) -> int:
-    """Create those of `names` that are missing, and return their number of partitions.
-
-    A group has the same partition number in every topic, so a topic that exists settles the count.
-    """
-    with connection.explaining():
-        async with started(Admin(**connection.options)) as admin:
-            counts = await admin.count_partitions(connection)
-            if missing := [name for name in names if name not in counts]:
-                count = next(iter(counts.values()), partitions or DEFAULT_PARTITIONS)
-                await admin.create(connection, missing, count)
-                async with asyncio.timeout(60):
-                    while not set(names) <= set(counts := await admin.count_partitions(connection)):
-                        await asyncio.sleep(0.1)
-    aligned = {name: counts[name] for name in names if name != DEAD_LETTERS}
-    if len(set(aligned.values())) > 1:
-        found = ", ".join(f"{connection.topic(name)} has {count}" for name, count in aligned.items())
-        raise BrokerError(f"the topics need equal numbers of partitions, but {found}; use a new prefix")
-    return int(counts[next(iter(names))])
+def roll_ms(config: Mapping[str, str]) -> float:
+    """The age at which a write closes a segment."""
+    lag = _duration(config, "max.compaction.lag.ms") if _is_compacted(config) else _NEVER
+    return min(lag, _duration(config, "segment.ms", 7 * DAY))
 
 
-class Admin(AIOKafkaAdminClient):  # type: ignore[misc]
-    """aiokafka's admin client, with the two things that we ask of it."""
+def erasure_ms(config: Mapping[str, str], *, replaced: bool) -> float:
+    """How long removed text can stay in a topic with these settings. Only `replaced` records are compacted away."""
+    expiry = _duration(config, "retention.ms") if "delete" in config["cleanup.policy"] else _NEVER
+    compaction = _duration(config, "max.compaction.lag.ms") if replaced and _is_compacted(config) else _NEVER
+    return roll_ms(config) + min(expiry, compaction)
 
-    async def stop(self) -> None:
-        """The name that `started` knows from the other clients."""
-        await self.close()
 
-    async def count_partitions(self, connection: Connection) -> dict[str, int]:
-        """Asks about all topics, because asking about a missing one may create it with the wrong settings."""
-        found = {topic["topic"]: len(topic["partitions"]) for topic in await self.describe_topics()}
-        return {name: count for name in CONFIGS if (count := found.get(connection.topic(name)))}
+def problems_with(name: str, config: Mapping[str, str]) -> list[str]:
+    """Which promises the settings of one of our topics break, and what to set."""
+    problems = []
+    wanted = CONFIGS[name]
+    stays = erasure_ms(config, replaced=name in (THREADS, *JOURNALS))
+    if stays > PROMISED_MS[name]:
+        keys = ("cleanup.policy", "retention.ms", "segment.ms", "max.compaction.lag.ms")
+        changes = ", ".join(
+            f"{key}={wanted[key]}" for key in keys if key in wanted and config.get(key) != str(wanted[key])
+        )
+        problems.append(
+            f"removed text can stay {_in_words(stays)}, where the promise is {_in_words(PROMISED_MS[name])}; "
+            f"that needs {changes}"
+        )
+    if name in JOURNALS and "delete" in config["cleanup.policy"]:
+        problems.append("old records expire, so groups will lose their state; set cleanup.policy=compact")
+    if name in (MESSAGES, ANNOTATED) and _is_compacted(config):
+        problems.append("compaction drops all but each group's latest record; set cleanup.policy=delete")
+    return problems
 
-    async def create(self, connection: Connection, names: Collection[str], partitions: int) -> None:
-        replicas = min(3, len((await self.describe_cluster())["brokers"]))
-        topics = []
-        for name in names:
-            config = CONFIGS[name] | {"min.insync.replicas": max(1, replicas - 1)}
-            texts = {key: str(value) for key, value in config.items()}
-            topics.append(NewTopic(connection.topic(name), partitions, replicas, topic_configs=texts))
-        for topic, code, reason in (await self.create_topics(topics)).topic_errors:
-            if for_code(code) not in (NoError, TopicAlreadyExistsError):
-                raise BrokerError(f"cannot create the topic {topic}: {reason or for_code(code).__name__}")
+
+def _is_compacted(config: Mapping[str, str]) -> bool:
+    return "compact" in config["cleanup.policy"]
+
+
+def _duration(config: Mapping[str, str], key: str, default: float = _NEVER) -> float:
+    """Kafka writes "no limit" as -1, or as the largest number."""
+    value = float(config.get(key) or default)
+    return value if 0 <= value < 1 << 62 else _NEVER
+
+
+def _in_words(ms: float) -> str:
+    if ms == _NEVER:
+        return "without limit"
+    count, unit = (ms / DAY, "day") if ms >= 2 * DAY else (ms / HOUR, "hour")
+    return f"{count:.3g} {unit}{'' if count == 1 else 's'}"

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from unsnarl.schema import REQUIRED_FIELDS, Event, ThreadRecord, WireMessage
-from unsnarl.streams.intake import DeadLetter
+from unsnarl.streams.validation import DeadLetter
 
 
 def schema_of(struct: type[msgspec.Struct]) -> dict[str, Any]:

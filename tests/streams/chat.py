@@ -48,3 +48,8 @@ def chat(count, n_groups, seed=0, *, changes=True):
                 kind=kind, id=str(said[number]), sender=sender, text=text, reply_to=reply_to, **common
             )
             said[number] += 1
+
+
+def said(number, text, sender="ann", **more):
+    """A message of the group `g`."""
+    return Message(group="g", id=str(number), sender=sender, text=text, **more)

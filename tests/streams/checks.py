@@ -1,10 +1,17 @@
 """What it means for Kafka's results to equal those of an undisturbed run."""
 
 from contextlib import suppress
+from functools import cache
 
 from tests.engine.chats import assert_same
 from tests.streams.workers import wait_until
-from unsnarl.threads import by_group, by_thread, fold, status_of
+from unsnarl.models.registry import ModelRegistry
+from unsnarl.threads import Narrator, by_group, by_thread, fold
+
+
+@cache
+def narrator():
+    return Narrator(ModelRegistry(None))
 
 
 def assert_same_events(found, expected):
@@ -17,9 +24,11 @@ def assert_same_events(found, expected):
 
 def assert_threads_follow(rig):
     """Wait until every thread of the published events has a record that is up to date, and no other has."""
+    messages = fold(rig.events())
+    statuses = narrator().questions(messages)
     expected = {
-        key: (len(events), list(dict.fromkeys(event.sender for event in events)), status_of(events))
-        for key, events in by_thread(fold(rig.events())).items()
+        key: (len(events), list(dict.fromkeys(event.sender for event in events)), statuses[key].status)
+        for key, events in by_thread(messages).items()
     }
 
     def found():

@@ -1,15 +1,15 @@
-"""`python -m tests.streams.faulty FAULT worker ...`: a worker that meets a fault at an exact point.
+"""`python -m tests.streams.faulty worker ...`: a worker that meets the fault in UNSNARL_TEST_FAULT at an exact point.
 
-A signal from outside lands in these narrow windows too rarely to test them.
+A signal from outside lands in these narrow windows too rarely to test them. It signals its whole
+process group, so start it in a session of its own.
 """
 
 import os
 import signal
-import sys
 
 from unsnarl.cli.main import main
 from unsnarl.engine import Engine
-from unsnarl.streams.annotator import Annotator
+from unsnarl.streams.annotate import AnnotateAgent
 from unsnarl.streams.sender import Sender
 from unsnarl.threads import Narrator
 
@@ -23,17 +23,17 @@ def _signal_before_sending(topic, number):
         if any(each.topic.endswith(topic) and TRIGGER.encode() in (each.value or b"") for each in records):
             Sender.send = send
             print("tripped", flush=True)
-            os.kill(os.getpid(), number)
+            os.killpg(0, number)
         return await send(self, records)
 
     Sender.send = hesitant
 
 
 def _die_recovering():
-    async def republish(self, journal):
-        os.kill(os.getpid(), signal.SIGKILL)
+    def redo(self, journal):
+        os.killpg(0, signal.SIGKILL)
 
-    Annotator.republish = republish
+    AnnotateAgent.redo = redo
 
 
 def _fail(owner, name, for_good=False):
@@ -63,6 +63,8 @@ FAULTS = {
     "narrator-fails-on-trigger": lambda: _fail(Narrator, "records"),
 }
 
+# The worker's second process imports this module too, under another name.
+if __name__ in ("__main__", "__mp_main__"):
+    FAULTS[os.environ["UNSNARL_TEST_FAULT"]]()
 if __name__ == "__main__":
-    FAULTS[sys.argv.pop(1)]()
     main()

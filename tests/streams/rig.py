@@ -4,10 +4,16 @@ import asyncio
 import json
 from contextlib import AsyncExitStack, aclosing
 
+from aiokafka.admin import NewPartitions
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+
 from tests.streams.workers import Worker, wait_until
+from unsnarl.schema import to_json
+from unsnarl.streams.admin import Admin, ensure_topics
 from unsnarl.streams.client import Connection, Publisher, Subscriber, decode_event
+from unsnarl.streams.connection import started
 from unsnarl.streams.sender import Sender
-from unsnarl.streams.topics import ANNOTATED, CONFIGS, MESSAGES, THREADS, Outgoing, ensure_topics
+from unsnarl.streams.topics import ANNOTATED, CONFIGS, MESSAGES, THREADS, Outgoing
 
 
 class Rig:
@@ -62,10 +68,34 @@ class Rig:
 
         wait_until(shared, "the workers to share the partitions", 0.25)
 
+    def configure(self, topics, changes):
+        """Give these topics our settings with some changes."""
+        for topic in topics:
+            config = {name: str(value) for name, value in (CONFIGS[topic] | changes).items()}
+            resource = ConfigResource(ConfigResourceType.TOPIC, self.connection.topic(topic), config)
+            self.run(self._admin().alter_configs([resource]))
+
+    def grow(self, topics, count):
+        """Add partitions, and from then on publish to them too."""
+        admin = self._admin()
+        self.run(
+            admin.create_partitions({self.connection.topic(topic): NewPartitions(count) for topic in topics})
+        )
+        wait_until(
+            lambda: self.run(admin.count_partitions(self.connection))[MESSAGES] == count, "the partitions"
+        )
+        self.publisher = self.enter(Publisher(self.connection, timeout=None))
+
+    def _admin(self):
+        async def connect():
+            return await self._stack.enter_async_context(started(Admin(**self.connection.options)))
+
+        return self.run(connect())
+
     def publish(self, messages):
         self.run(self.publisher.publish(messages))
 
-    def send(self, value, key, partition=None, topic=MESSAGES, timestamp_ms=None):
+    def send(self, value, key, partition=0, topic=MESSAGES, timestamp_ms=None):
         """One raw record; returns its offset."""
         record = Outgoing(self.connection.topic(topic), value, key, partition, timestamp_ms)
         return self.run(self.sender.send([record]))[0]
@@ -94,13 +124,16 @@ class Rig:
         return {key: value for key, value in values.items() if value is not None}
 
     def events(self, count=0):
-        """The distinct events in order of first delivery, once there are `count`. None may conflict."""
+        """The distinct events in order of first delivery, once there are `count`. None may conflict.
+
+        A repeat of an earlier release's event may have the keys that were added since.
+        """
 
         def enough():
             for record in self.records(ANNOTATED)[self._n_decoded :]:
                 event = decode_event(record.value)
                 first = self._firsts.setdefault(event.event_id, (event, record.value))[1]
-                assert record.value == first, "a redelivery conflicts"
+                assert record.value in (first, to_json(decode_event(first))), "a redelivery conflicts"
                 self._n_decoded += 1
             return len(self._firsts) >= count
 

@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 from msgspec.structs import replace
 
 from tests.streams.chat import chat
@@ -10,6 +11,8 @@ from tests.streams.faulty import TRIGGER
 from tests.streams.workers import wait_until
 from unsnarl.schema import Message
 from unsnarl.streams.topics import ANNOTATED, THREADS
+
+pytestmark = pytest.mark.server
 
 
 def test_journalled_answers_stand_under_a_successor_that_would_answer_otherwise(rig, undisturbed):

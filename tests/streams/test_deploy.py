@@ -9,11 +9,14 @@ import sys
 from itertools import islice
 from urllib.parse import quote
 
+import pytest
 import yaml
 
 from deploy.local_kafka import free_port
 from tests.streams.chat import chat
 from tests.streams.workers import ROOT, http_get, running, tool, wait_until
+
+pytestmark = pytest.mark.server
 
 PROMETHEUS = ROOT / "deploy" / "prometheus"
 

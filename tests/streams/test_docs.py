@@ -17,6 +17,7 @@ from tests.streams.workers import PATIENCE, ROOT, running, tool, wait_until
 from unsnarl.cli.kafka import LOCAL_BROKER
 from unsnarl.errors import InputError
 from unsnarl.schema import parse_message, to_json
+from unsnarl.streams import metrics  # noqa: F401
 from unsnarl.streams.topics import ANNOTATED, DEAD_LETTERS, THREADS
 
 DOCS = ROOT / "docs"
@@ -65,6 +66,7 @@ def test_every_metric_is_explained():
     assert names == set(re.findall(r"`(unsnarl_\w+)`", page("operations.md")))
 
 
+@pytest.mark.server
 def test_the_examples_run_and_what_is_published_fits_the_schemas(rig):
     tool("kcat")
     broker, prefix = rig.connection.broker, rig.connection.prefix

@@ -5,15 +5,15 @@ import random
 import signal
 
 import pytest
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from tests.streams.chat import chat
 from tests.streams.checks import assert_same_events, assert_threads_follow
 from tests.streams.rig import Rig
 from tests.streams.workers import wait_until
 from unsnarl.streams.client import Subscriber
-from unsnarl.streams.connection import started
-from unsnarl.streams.topics import CONFIGS, DEAD_LETTERS, STATE, THREAD_STATE, Admin
+from unsnarl.streams.topics import DEAD_LETTERS, STATE, THREAD_STATE
+
+pytestmark = pytest.mark.server
 
 
 class Trial:
@@ -81,7 +81,7 @@ class Trial:
     def compact(self):
         """Have Kafka compact both journals, then recover from what it left, with both workers new."""
         hurry = {"segment.ms": 200, "min.cleanable.dirty.ratio": 0.001, "delete.retention.ms": 1000}
-        self.rig.run(_configure(self.rig.connection, hurry))
+        self.rig.configure((STATE, THREAD_STATE), hurry)
         self.feed()
         self.catch_up()
         for topic in (STATE, THREAD_STATE):
@@ -101,15 +101,6 @@ class Trial:
         assert [worker.stop() for worker in self.pair] == [0, 0]
         assert len(self.rig.events()) == len(self.expected)
         assert self.rig.all_records(DEAD_LETTERS) == []
-
-
-async def _configure(connection, changes):
-    async with started(Admin(**connection.options)) as admin:
-        for topic in (STATE, THREAD_STATE):
-            config = {name: str(value) for name, value in (CONFIGS[topic] | changes).items()}
-            await admin.alter_configs(
-                [ConfigResource(ConfigResourceType.TOPIC, connection.topic(topic), config)]
-            )
 
 
 async def _has_gaps(connection, topic):

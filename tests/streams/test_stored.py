@@ -19,8 +19,10 @@ from tests.streams.rig import Rig
 from tests.streams.workers import wait_until
 from unsnarl.schema import Message, parse_message, to_json
 from unsnarl.streams.client import decode_event
-from unsnarl.streams.journal import JOURNAL_VERSION
+from unsnarl.streams.entries import JOURNAL_VERSION
 from unsnarl.streams.topics import ANNOTATED, CONFIGS, STATE, THREAD_STATE, Outgoing
+
+pytestmark = pytest.mark.server
 
 MESSAGES_STORED = list(chat(24, n_groups=1, changes=False))
 
@@ -58,6 +60,20 @@ def test_a_worker_resumes_from_stored_topics(broker, prefix, tmp_path, fixture):
         assert worker.metric("unsnarl_events_total") == 4
         assert_threads_follow(rig)
 
+        # A deletion has both agents store the group anew, in today's format.
+        n_stored = {topic: len(rig.all_records(topic)) for topic in (STATE, THREAD_STATE)}
+        rig.publish([Message(group=stored[5].group, kind="delete", id=stored[5].id)])
+        for topic, count in n_stored.items():
+            wait_until(
+                lambda t=topic, n=count: any(not each.value for each in rig.records(t)[n:]), "a snapshot"
+            )
+        assert worker.stop() == 0
+        rig.start()
+        rig.publish([old[0], Message(group=old[0].group, kind="forget", sender=old[0].sender)])
+        rig.events(len(stored) + 4)
+        assert decode_event(rig.records(ANNOTATED)[-2].value) == stored[3]
+        assert_threads_follow(rig)
+
 
 def test_state_from_a_later_release_stops_the_worker_before_it_touches_anything(rig):
     rig.send(msgspec.msgpack.encode([JOURNAL_VERSION + 1]), b"key", 0, STATE)
@@ -72,11 +88,14 @@ def test_state_from_a_later_release_stops_the_worker_before_it_touches_anything(
 def record(broker, path):
     with tempfile.TemporaryDirectory() as folder, Rig(broker, uuid.uuid4().hex, folder, partitions=1) as rig:
         worker = rig.start()
-        for end, part in ((20, MESSAGES_STORED[:20]), (24, MESSAGES_STORED[20:])):
-            rig.publish(part)
-            rig.events(end)
-            assert_threads_follow(rig)
-        wait_until(lambda: any(each.value is None for each in rig.records(THREAD_STATE)), "the snapshots")
+        rig.publish([*MESSAGES_STORED[:20], Message(group="group-0", kind="delete", id="10")])
+        for topic in (STATE, THREAD_STATE):
+            wait_until(
+                lambda topic=topic: any(not each.value for each in rig.records(topic)), "the snapshots"
+            )
+        rig.publish(MESSAGES_STORED[20:])
+        rig.events(25)
+        assert_threads_follow(rig)
         worker.stop()
         with path.open("w", encoding="utf-8") as file:
             for topic in CONFIGS:

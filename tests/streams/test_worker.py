@@ -6,18 +6,28 @@ import sys
 import time
 from datetime import UTC, datetime
 
+import psutil
+import pytest
 from aiokafka import AIOKafkaProducer
 from msgspec.structs import replace
 
-from tests.streams.chat import chat
+from tests.streams.chat import chat, said
 from tests.streams.checks import assert_same_events, assert_threads_follow
 from tests.streams.faulty import TRIGGER
 from tests.streams.workers import PATIENCE, http_get, tool, wait_until
 from unsnarl.schema import Message, to_json
 from unsnarl.streams.client import Subscriber, decode_event
 from unsnarl.streams.connection import started
-from unsnarl.streams.journal import Journal
-from unsnarl.streams.topics import ANNOTATED, DEAD_LETTERS, STATE, THREAD_STATE, THREADS, partition_of
+from unsnarl.streams.topics import (
+    ANNOTATED,
+    CONFIGS,
+    DEAD_LETTERS,
+    MESSAGES,
+    THREADS,
+    partition_of,
+)
+
+pytestmark = pytest.mark.server
 
 
 def run(*command, given=None):
@@ -28,20 +38,6 @@ def run(*command, given=None):
 
 def unsnarl(*arguments):
     return run(sys.executable, "-m", "unsnarl", *arguments)
-
-
-def said(number, text, sender="ann", **more):
-    return Message(group="g", id=str(number), sender=sender, text=text, **more)
-
-
-def stored_text(rig, topic):
-    """All that compaction leaves of a journal, decompressed."""
-    found = b""
-    for key, value in rig.latest(topic).items():
-        entry_offset = int(key.rpartition(b"-")[2])
-        for saved in Journal(topic, 0, {key: (entry_offset, value)}, 0).groups.values():
-            found += saved.snapshot + b"".join(line for _, line in saved.lines)
-    return found.decode(errors="replace")
 
 
 def test_the_api_the_command_line_and_kafka_give_the_same_results(rig, tmp_path, undisturbed):
@@ -84,7 +80,7 @@ def test_bad_records_become_dead_letters_and_stall_nothing(rig, undisturbed):
     rig.publish(good[:20])
     offsets = [rig.send(value, key, home) for value, key, _ in bad]
     rig.publish(good[20:])
-    worker = rig.start(fault="engine-fails-on-trigger")
+    worker = rig.start("--only", "annotate", fault="engine-fails-on-trigger")
 
     assert_same_events(rig.events(40), undisturbed(good))
     letters = {
@@ -135,45 +131,6 @@ def test_a_thread_that_cannot_be_described_holds_up_no_other(rig):
     assert "secret" not in worker.log
 
 
-def test_removed_text_leaves_the_state_and_the_thread_records(rig):
-    secrets = ("zanzibar", "quokka", "marzipan")
-    rig.start()
-    rig.publish(
-        [
-            said(1, "is zanzibar the right password?", reply_to="a"),
-            said(2, "how do I reset the quokka?", reply_to="b"),
-            said(3, "who ate my marzipan?", "eve", reply_to="c"),
-            said(4, "not me", "bo", reply_to="3"),
-        ]
-    )
-    places = (
-        lambda: stored_text(rig, STATE),
-        lambda: stored_text(rig, THREAD_STATE),
-        lambda: str(rig.threads()),
-    )
-    for place in places:
-        wait_until(lambda place=place: all(secret in place() for secret in secrets), "the texts to be stored")
-
-    rig.publish([Message(group="g", kind="delete", id="1"), Message(group="g", kind="forget", sender="eve")])
-    rig.publish([Message(group="g", kind="edit", id="2", text="how do I reset the router?")])
-    assert [event.kind for event in rig.events(7)[4:]] == ["delete", "forget", "edit"]
-    for place in places:
-        wait_until(lambda place=place: not any(secret in place() for secret in secrets), "the texts to leave")
-    assert_threads_follow(rig)
-    assert rig.threads().keys() == {("g", "b"), ("g", "c")}
-
-
-def test_an_idle_group_expires(rig):
-    worker = rig.start("--idle-days", str(3 / 86400))
-    rig.publish([said(1, "anyone here?")])
-    wait_until(lambda: rig.records(THREADS), "its thread")
-    for topic in (STATE, THREAD_STATE):
-        wait_until(lambda topic=topic: rig.records(topic) and not rig.latest(topic), "its state to leave")
-    assert worker.metric("unsnarl_live_groups") == 0
-    rig.publish([said(2, "ann: yes", "bo")])
-    assert rig.events(2)[1].parent is None
-
-
 def test_producers_of_other_kinds(rig):
     """kcat hashes keys its own way and compresses; a transaction leaves gaps and may be aborted."""
     messages = list(chat(120, n_groups=12, changes=False))
@@ -216,6 +173,10 @@ def test_metrics_count_the_work_and_name_nobody(rig):
     assert worker.metric("unsnarl_events_total", kind="message") == 400
     assert worker.metric("unsnarl_links_total", source="native") == n_native
     assert worker.metric("unsnarl_links_total", source="none") == sum(not event.parent for event in events)
+    assert worker.metric("unsnarl_active_groups", topic="messages") == 4
+    wait_until(
+        lambda: worker.metric("unsnarl_model_seconds_sum", model="narrator"), "the second process's metrics"
+    )
     assert 0 < worker.metric("unsnarl_native_replies_total") <= n_native
     assert worker.metric("unsnarl_confidence_count") == 400 - n_native
     assert worker.metric("unsnarl_live_groups") == 4
@@ -225,3 +186,67 @@ def test_metrics_count_the_work_and_name_nobody(rig):
     assert not any(word in exposed for word in ("group-0", "alice", "wifi"))
     assert worker.url.startswith("http://127.0.0.1:")
     assert [worker.status(path) for path in ("/healthz", "/table/", "/router/")] == [200, 404, 404]
+
+
+def test_the_two_agents_run_as_separate_workers(rig):
+    annotating = rig.start("--only", "annotate")
+    rig.publish(chat(200, n_groups=4))
+    rig.events(200)
+    assert rig.all_records(THREADS) == []
+    assert annotating.stop() == 0
+    describing = rig.start("--only", "describe")
+    assert_threads_follow(rig)
+    assert describing.metric("unsnarl_thread_records_total") > 0
+    assert describing.metric("unsnarl_events_total") == 0
+    assert describing.stop() == 0
+
+
+@pytest.mark.parametrize("victim", ["parent", "child"])
+def test_neither_process_outlives_the_other(rig, victim):
+    worker = rig.start().wait_ready()
+    parent = psutil.Process(worker.process.pid)
+    child = max(parent.children(), key=lambda each: each.memory_info().rss)
+    {"parent": parent, "child": child}[victim].kill()
+    if victim == "child":
+        assert worker.wait() == 1
+        assert "the process that describes threads has died" in worker.log
+    wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, "the child to end")
+
+
+def test_corrections_questions_and_relayed_speakers_reach_the_thread_records(rig):
+    rig.start()
+    rig.publish(
+        [
+            said(1, "how do I reset the router?", reply_to="a"),
+            said(2, "<zoe> hold its button for ten seconds", "bridge", bot=True, reply_to="b"),
+            said(3, "for how long did you say?", reply_to="2"),
+            Message(group="g", kind="correct", id="2", parent="1"),
+            Message(group="g", kind="correct", id="1", title="Router reset", status="resolved"),
+        ]
+    )
+    rig.events(5)
+    assert_threads_follow(rig)
+    [record] = rig.threads().values()
+    assert (record["thread"], record["title"], record["status"]) == ("a", "Router reset", "resolved")
+    assert (record["participants"], record["message_count"]) == (["ann", "bridge/zoe"], 3)
+    assert (record["questions"][0]["id"], record["questions"][0]["status"]) == ("1", "resolved")
+
+
+def test_groups_keep_their_state_when_partitions_are_added(rig, undisturbed):
+    """To the messages topic while a worker runs, and then to every topic between two workers."""
+    messages = list(chat(360, n_groups=12))
+    worker = rig.start("--only", "annotate")
+    rig.publish(messages[:120])
+    rig.events(120)
+    rig.grow([MESSAGES], 6)
+    rig.publish(messages[120:240])
+    rig.events(240)
+    assert worker.metric("unsnarl_forwarded_total") > 0
+    assert worker.stop() == 0
+
+    rig.grow(CONFIGS, 7)
+    rig.publish(messages[240:])
+    worker = rig.start()
+    assert_same_events(rig.events(360), undisturbed(messages))
+    assert_threads_follow(rig)
+    assert "groups stay in the first 4 partitions" in worker.log

@@ -61,16 +61,19 @@ class Worker:
 
     def __init__(self, broker, prefix, folder, *options, fault=None, environment=None):
         """`fault` names one of those in faulty.py. The log goes to a file in `folder`."""
-        entry = ["tests.streams.faulty", fault] if fault else ["unsnarl"]
+        entry = "tests.streams.faulty" if fault else "unsnarl"
         command = ["worker", "--broker", broker, "--prefix", prefix, "--metrics-port", "0", *options]
         with tempfile.NamedTemporaryFile(dir=folder, prefix="worker-", suffix=".log", delete=False) as log:
             self._log = Path(log.name)
             self.process = subprocess.Popen(
-                [sys.executable, "-m", *entry, *command],
+                [sys.executable, "-m", entry, *command],
                 stdout=log,
                 stderr=log,
                 cwd=ROOT,
-                env=os.environ | {"OMP_NUM_THREADS": "1"} | (environment or {}),
+                env=os.environ
+                | {"OMP_NUM_THREADS": "1", "UNSNARL_TEST_FAULT": fault or ""}
+                | (environment or {}),
+                start_new_session=True,
             )
 
     def __enter__(self):
@@ -115,16 +118,18 @@ class Worker:
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     def signal(self, number):
-        self.process.send_signal(number)
+        """To both of its processes."""
+        os.killpg(self.process.pid, number)
 
     def wait(self):
         return self.process.wait(PATIENCE)
 
     def stop(self):
         """SIGTERM; returns the exit status."""
-        self.signal(signal.SIGTERM)
+        self.process.terminate()
         return self.wait()
 
     def kill(self):
-        self.process.kill()
+        if self.process.poll() is None:
+            self.signal(signal.SIGKILL)
         self.process.wait()

@@ -52,8 +52,15 @@ def connect(broker: str, prefix: str) -> "Connection":
     "--idle-days",
     type=click.FloatRange(min=0, min_open=True),
     default=7,
-    help="Drop the state of a group that is silent for this long.",
+    help="Drop the texts of a group or a thread that is silent for this long.",
 )
+@option(
+    "--memory-mb",
+    type=click.IntRange(min=1),
+    default=1300,
+    help="For the state of active groups; the rest is on disk.",
+)
+@option("--only", type=click.Choice(("annotate", "describe")), help="Run one of the two agents.")
 @with_settings
 def worker(
     settings: Settings,
@@ -63,14 +70,17 @@ def worker(
     metrics_host: str,
     metrics_port: int | None,
     idle_days: float,
+    memory_mb: int,
+    only: str | None,
 ) -> None:
     """Annotate the messages on Kafka, and describe their threads."""
     # Until the worker takes this signal over, it has nothing in hand.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     connection = connect(broker, prefix)
     with needs_extra("kafka"):
-        from unsnarl.streams.worker import run_worker
-    run_worker(connection, settings, partitions, (metrics_host, metrics_port), idle_days * 24 * 3600)
+        from unsnarl.streams.worker import StateLimits, run_worker
+    limits = StateLimits(idle_seconds=idle_days * 24 * 3600, memory_bytes=memory_mb * 1_000_000)
+    run_worker(connection, settings, limits, partitions, (metrics_host, metrics_port), only)
 
 
 @click.command()

@@ -10,7 +10,7 @@ from unsnarl.errors import InputError
 from unsnarl.schema import FORMAT_VERSION, MAX_TEXT_BYTES, Message, parse_message, to_json
 from unsnarl.streams import metrics
 from unsnarl.streams.connection import Connection
-from unsnarl.streams.topics import DEAD_LETTERS, Outgoing, partition_of
+from unsnarl.streams.topics import DEAD_LETTERS, Layout, Outgoing, partition_of
 
 MAX_VALUE_BYTES = 512 * 1024
 """Leaves room for the answers within a broker's default limit of 1 MB."""
@@ -32,24 +32,25 @@ class DeadLetter(msgspec.Struct, frozen=True, kw_only=True):
     value: str | None
 
 
-class Arrival(NamedTuple):
+class ValidRecord(NamedTuple):
     """A valid message and the record that brought it."""
 
     message: Message
     record: ConsumerRecord
 
 
-class Intake:
-    """Sorts records into arrivals and `diverted` ones."""
+class InputValidator:
+    """Sorts records into valid and `diverted` ones."""
 
-    def __init__(self, connection: Connection, n_partitions: int, tz: tzinfo | None) -> None:
+    def __init__(self, connection: Connection, layout: Layout, tz: tzinfo | None) -> None:
         self.diverted: list[Outgoing] = []
         """Dead letters and forwarded records, for the caller to take and send."""
         self._dead_letters = connection.topic(DEAD_LETTERS)
-        self._n_partitions = n_partitions
+        self._n_homes = layout.n_homes
+        self._n_letter_partitions = layout.n_partitions[DEAD_LETTERS]
         self._tz = tz
 
-    def admit(self, record: ConsumerRecord) -> Arrival | None:
+    def admit(self, record: ConsumerRecord) -> ValidRecord | None:
         """None if the record is diverted."""
         try:
             message = self._parse(record)
@@ -58,12 +59,12 @@ class Intake:
             return None
         if record.key != message.group.encode():
             self.reject(record, "key", "the key must be the message's `group`, in UTF-8")
-        elif (home := partition_of(record.key, self._n_partitions)) != record.partition:
-            # librdkafka's clients hash keys their own way by default. A group must have only one window.
+        elif (home := partition_of(record.key, self._n_homes)) != record.partition:
+            # Partitions were added, or the producer hashes keys its own way, as librdkafka's do by default.
             metrics.FORWARDED.inc()
             self.diverted.append(Outgoing(record.topic, record.value, record.key, home, _timestamp(record)))
         else:
-            return Arrival(message, record)
+            return ValidRecord(message, record)
         return None
 
     def reject(self, record: ConsumerRecord, reason: str, cause: str) -> None:
@@ -78,7 +79,8 @@ class Intake:
             key=None if key is None else key.decode(errors="replace"),
             value=None if record.value is None else record.value[:MAX_TEXT_BYTES].decode(errors="replace"),
         )
-        self.diverted.append(Outgoing(self._dead_letters, to_json(letter), key))
+        partition = partition_of(key or b"", self._n_letter_partitions)
+        self.diverted.append(Outgoing(self._dead_letters, to_json(letter), key, partition))
 
     def _parse(self, record: ConsumerRecord) -> Message:
         if record.value is None:

@@ -1,0 +1,168 @@
+"""Snapshot and replay, for both agents: which groups are in memory, how they get there, and when they are saved."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Generic, Protocol, TypeVar
+
+from unsnarl.streams.archive import ROW_PAGE
+from unsnarl.streams.entries import V1_PAGE, Line
+from unsnarl.streams.journal import Journal
+
+IDLE_SECONDS = 300
+"""A group that is silent for this long leaves memory."""
+_FEW_LINES, _SPARE_LINES, _MANY_LINES = 16, 48, 256
+"""The lines that call for a snapshot: when the group leaves memory, when there is time to spare, and always."""
+_ERASE_SECONDS = 1
+"""Removals that follow each other this closely share a snapshot."""
+_SWEEP_SECONDS = 60
+
+S = TypeVar("S")
+
+
+class GroupCodec(Protocol[S]):
+    """What an agent does to move a group's state, an `S`, between memory and the journal."""
+
+    def restore(self, journal: Journal, group: str) -> S:
+        """The state as of the group's snapshot."""
+        ...
+
+    def replay(self, groups: Sequence[tuple[S, list[Line]]]) -> None:
+        """Bring restored states up to date with the lines since."""
+        ...
+
+    def dump(self, state: S, expire: bool) -> dict[str, bytes]:
+        """The pages that have changed, compressed. With `expire`, no text is to remain."""
+        ...
+
+    def release(self, state: S) -> None:
+        """Free what is held of the group elsewhere."""
+        ...
+
+    def size_of(self, state: S) -> int:
+        """About how many bytes of memory it takes."""
+        ...
+
+
+@dataclass(slots=True)
+class _Active(Generic[S]):
+    journal: Journal
+    state: S
+    used: float = 0.0
+    size: int = 0
+
+
+class ActiveGroups(Generic[S]):
+    """The groups in memory, least recently used first. Any of them can be dropped and made again."""
+
+    def __init__(self, codec: GroupCodec[S], max_bytes: int, lifetime: float) -> None:
+        """A group that is silent for `lifetime` seconds expires."""
+        self._codec = codec
+        self._max_bytes = max_bytes
+        self._lifetime = lifetime
+        self._active: dict[str, _Active[S]] = {}
+        self._n_bytes = 0
+        self._long: dict[str, Journal] = {}
+        self._overlong: dict[str, Journal] = {}
+        self._silent: dict[str, Journal] = {}
+        self._swept_at = -float("inf")
+
+    def __len__(self) -> int:
+        return len(self._active)
+
+    def load(self, homes: Mapping[str, Journal]) -> dict[str, S]:
+        """The state of each of these groups, given with its journal."""
+        if absent := {group: journal for group, journal in homes.items() if group not in self._active}:
+            self.prefetch(absent)
+            for group, journal in absent.items():
+                self._active[group] = _Active(journal, self._codec.restore(journal, group))
+            self._codec.replay([(self._active[group].state, at.lines(group)) for group, at in absent.items()])
+        now, states = time.monotonic(), {}
+        for group in homes:
+            self._active[group] = active = self._active.pop(group)
+            active.used, states[group] = now, active.state
+            if not active.size:
+                self._measure(active)
+        return states
+
+    def prefetch(self, homes: Mapping[str, Journal]) -> None:
+        """Fetch what `load` would need of these groups, in as few requests as can be."""
+        absent = {group: journal for group, journal in homes.items() if group not in self._active}
+        for journal in set(absent.values()):
+            stored = [journal.index[group] for group, home in absent.items() if home is journal]
+            pages = [
+                ref for each in stored for name, ref in each.pages.items() if not name.startswith(ROW_PAGE)
+            ]
+            journal.prefetch(pages + [ref for each in stored for ref in each.lines])
+
+    def append(self, group: str, lines: list[Line], erases: bool) -> None:
+        """Journal the events that a loaded group's state has just taken in."""
+        active = self._active[group]
+        active.journal.append(group, lines, erases)
+        n_lines = active.journal.index[group].n_lines
+        if n_lines >= _SPARE_LINES:
+            (self._overlong if n_lines >= _MANY_LINES else self._long)[group] = active.journal
+        if erases or n_lines % _FEW_LINES < len(lines):
+            self._measure(active)
+
+    def drop(self, group: str) -> None:
+        if active := self._active.pop(group, None):
+            self._n_bytes -= active.size
+            self._codec.release(active.state)
+
+    def drop_partition(self, journal: Journal) -> None:
+        for group in [group for group, active in self._active.items() if active.journal is journal]:
+            self.drop(group)
+        for waiting in (self._long, self._overlong, self._silent):
+            for group in [group for group, home in waiting.items() if home is journal]:
+                del waiting[group]
+
+    def shrink(self, *, save: bool) -> None:
+        """Get within the memory limit. Only between steps may groups `save` on their way out."""
+        while self._n_bytes > self._max_bytes:
+            (self._evict if save else self.drop)(next(iter(self._active)))
+
+    def chores(self, journals: Sequence[Journal], *, busy: bool) -> Iterator[None]:
+        """Between steps: snapshots, expiry and eviction, one for each turn of a loop that may stop early."""
+        now = time.monotonic()
+        erasing = [
+            (at, group, journal) for journal in journals for group, at in journal.index.erasing.items()
+        ]
+        for _, group, journal in sorted(each for each in erasing if each[0] < now - _ERASE_SECONDS):
+            yield self._save(journal, group)
+        for waiting in (self._overlong,) if busy else (self._overlong, self._long):
+            while waiting:
+                group = next(iter(waiting))
+                yield self._save(waiting[group], group)
+        cutoff = time.time() - self._lifetime
+        if now - self._swept_at > min(_SWEEP_SECONDS, self._lifetime / 4):
+            self._swept_at = now
+            self._silent = {group: at for at in journals for group in at.index.silent_since(cutoff)}
+        while self._silent:
+            group, journal = self._silent.popitem()
+            if journal.index[group].written < cutoff:
+                self._save(journal, group, expire=True)
+                yield self.drop(group)
+        idle = takewhile(lambda item: item[1].used < now - IDLE_SECONDS, self._active.items())
+        for group, _ in list(idle):
+            yield self._evict(group)
+
+    def _evict(self, group: str) -> None:
+        journal = self._active[group].journal
+        if journal.index[group].n_lines >= _FEW_LINES:
+            self._save(journal, group)
+        self.drop(group)
+
+    def _save(self, journal: Journal, group: str, *, expire: bool = False) -> None:
+        if group not in self._active:
+            self.load({group: journal})
+        active = self._active[group]
+        journal.snapshot(group, self._codec.dump(active.state, expire) | {V1_PAGE: b""}, expired=expire)
+        self._long.pop(group, None)
+        self._overlong.pop(group, None)
+        self._measure(active)
+
+    def _measure(self, active: _Active[S]) -> None:
+        size = self._codec.size_of(active.state)
+        self._n_bytes, active.size = self._n_bytes + size - active.size, size
