@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Generic, Protocol, TypeVar
 
-from unsnarl.streams.archive import ROW_PAGE
+from unsnarl.streams.archive import pages_to_open
 from unsnarl.streams.entries import V1_PAGE, Line
 from unsnarl.streams.journal import Journal
 
 IDLE_SECONDS = 300
 """A group that is silent for this long leaves memory."""
-_FEW_LINES, _SPARE_LINES, _MANY_LINES = 16, 48, 256
-"""The lines that call for a snapshot: when the group leaves memory, when there is time to spare, and always."""
+_FEW_LINES, MANY_LINES = 16, 256
+"""The lines that call for a snapshot: when the group leaves memory, and always."""
 _ERASE_SECONDS = 1
 """Removals that follow each other this closely share a snapshot."""
 _SWEEP_SECONDS = 60
@@ -23,6 +23,9 @@ S = TypeVar("S")
 
 class GroupCodec(Protocol[S]):
     """What an agent does to move a group's state, an `S`, between memory and the journal."""
+
+    spare_lines: int
+    """The lines that call for a snapshot when there is time to spare. The fewer, the less a takeover replays."""
 
     def restore(self, journal: Journal, group: str) -> S:
         """The state as of the group's snapshot."""
@@ -91,9 +94,7 @@ class ActiveGroups(Generic[S]):
         absent = {group: journal for group, journal in homes.items() if group not in self._active}
         for journal in set(absent.values()):
             stored = [journal.index[group] for group, home in absent.items() if home is journal]
-            pages = [
-                ref for each in stored for name, ref in each.pages.items() if not name.startswith(ROW_PAGE)
-            ]
+            pages = [each.pages[name] for each in stored for name in pages_to_open(each.pages)]
             journal.prefetch(pages + [ref for each in stored for ref in each.lines])
 
     def append(self, group: str, lines: list[Line], erases: bool) -> None:
@@ -101,8 +102,8 @@ class ActiveGroups(Generic[S]):
         active = self._active[group]
         active.journal.append(group, lines, erases)
         n_lines = active.journal.index[group].n_lines
-        if n_lines >= _SPARE_LINES:
-            (self._overlong if n_lines >= _MANY_LINES else self._long)[group] = active.journal
+        if n_lines >= self._codec.spare_lines:
+            (self._overlong if n_lines >= MANY_LINES else self._long)[group] = active.journal
         if erases or n_lines % _FEW_LINES < len(lines):
             self._measure(active)
 

@@ -61,6 +61,8 @@ class AnnotatedGroup:
 class EngineCodec:
     """The `GroupCodec` of the engine's state and the ledger."""
 
+    spare_lines = 48
+
     def __init__(self, engine: Engine, blame: Callable[[str, Exception], None]) -> None:
         self._engine = engine
         self._blame = blame

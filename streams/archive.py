@@ -7,7 +7,7 @@ has a hash of each row's id, sender and thread, which says what pages to read.
 from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, Generic, Protocol, TypeVar
 from zlib import crc32
 
@@ -21,7 +21,7 @@ from unsnarl.streams.entries import compress, decompress, encode
 ROWS_PER_PAGE = 512
 KEYS_PER_PAGE = 4096
 _KEY_PAGE = "keys-"
-ROW_PAGE = "rows-"
+_ROW_PAGE = "rows-"
 _MAX_OPEN_PAGES = 8
 
 ID, SENDER, THREAD, FLAGS = range(4)
@@ -52,6 +52,13 @@ R = TypeVar("R", bound=ArchivedMessage)
 def hash_of(name: str | None) -> int:
     """Equal hashes do not prove equal names: check the row."""
     return crc32(name.encode()) if name else 0
+
+
+def pages_to_open(names: Collection[str]) -> list[str]:
+    """Those of a group's pages that its next message needs: all but the full pages of rows."""
+    others = [name for name in names if not name.startswith(_ROW_PAGE)]
+    last = f"{_ROW_PAGE}{len(names) - len(others) - 1}"
+    return [*others, last] if last in names else others
 
 
 class Archive(ABC, Generic[R]):
@@ -128,7 +135,7 @@ class Archive(ABC, Generic[R]):
     def changed_pages(self) -> dict[str, bytes]:
         """Take the pages to store, compressed."""
         pages = {
-            f"{ROW_PAGE}{number}": data or compress(encode(self._open[number]))
+            f"{_ROW_PAGE}{number}": data or compress(encode(self._open[number]))
             for number, data in self._changed_rows.items()
         }
         for number in self._changed_keys:
@@ -185,7 +192,7 @@ class Archive(ABC, Generic[R]):
             if changed := self._changed_rows.get(number):
                 data, self._changed_rows[number] = decompress(changed), b""
             else:
-                data = self._read_page(f"{ROW_PAGE}{number}")
+                data = self._read_page(f"{_ROW_PAGE}{number}")
             self._open[number] = rows = _decode_page(data) if data else []
         return rows
 

@@ -18,6 +18,7 @@ from unsnarl.models.registry import ModelRegistry
 from unsnarl.schema import Event, ThreadRecord, to_json
 from unsnarl.settings import Settings
 from unsnarl.streams import metrics
+from unsnarl.streams.active_groups import MANY_LINES
 from unsnarl.streams.client import decode_event
 from unsnarl.streams.connection import Connection
 from unsnarl.streams.consumer import CANARY, StatefulConsumer, StateLimits
@@ -49,6 +50,8 @@ class ChangedThread(NamedTuple):
 
 class ThreadCodec:
     """The `GroupCodec` of a `ThreadArchive`."""
+
+    spare_lines = MANY_LINES
 
     def __init__(self, lifetime: float) -> None:
         self._lifetime = lifetime
@@ -91,6 +94,7 @@ class DescribeAgent(StatefulConsumer[ThreadArchive]):
         self._narrator = Narrator(ModelRegistry(settings))
         self._threads = connection.topic(THREADS)
         self._ends: Mapping[TopicPartition, int] = {}
+        self._audited: dict[Journal, int] = {}
         self._roll_every = layout.threads_roll_seconds / 4
         self._rolled = time.time() // self._roll_every
 
@@ -124,7 +128,10 @@ class DescribeAgent(StatefulConsumer[ThreadArchive]):
         self._narrator.records([replace(opening, id=str(n), text=f"{n} {CANARY}") for n in range(60)])
 
     def published(self, records: Sequence[Outgoing], offsets: Sequence[int]) -> None:
-        """Our own records need no audit."""
+        """What the audit found is put right now, and our own records need none."""
+        while self._audited:
+            journal, end = self._audited.popitem()
+            journal.audited = end
         for record, offset in zip(records, offsets, strict=True):
             journal = self.journals[record.partition]
             journal.audited += journal.audited == offset
@@ -151,7 +158,7 @@ class DescribeAgent(StatefulConsumer[ThreadArchive]):
                     group, thread = msgspec.json.decode(record.key)
                     if journal.index[group].last >= 0:
                         foreign.setdefault((journal, group), []).append(thread)
-            journal.audited = end
+            self._audited[journal] = end
         return foreign
 
     def _changed(

@@ -33,7 +33,7 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Annotation leaves too little time to describe the threads. Add workers.
+          summary: Threads change faster than they are described. Add workers with `--only describe`.
 
       - alert: UnsnarlSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(unsnarl_latency_seconds_bucket[5m]))) > 1
