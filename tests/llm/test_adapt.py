@@ -1,12 +1,15 @@
 """`unsnarl adapt` up to the training, which has tests of its own."""
 
+import gzip
 import json
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from unsnarl.cli.main import cli
 from unsnarl.errors import InputError
+from unsnarl.plugin.store.export import read_store
 
 pytestmark = pytest.mark.slow
 
@@ -65,3 +68,11 @@ def test_a_group_pays_once(adapt, configured):
 
 def test_an_unknown_group_is_named(adapt):
     assert "no group 'staf'; it has 'pupils', 'staff'" in str(adapt("--group", "staf").exception)
+
+
+def test_the_bots_database_is_a_chat_too(adapt, configured, tmp_path):
+    store = tmp_path / "bot.sqlite"
+    store.write_bytes(gzip.decompress((Path(__file__).parents[1] / "plugin/store-v1.db.gz").read_bytes()))
+    found = labels(adapt("--llm", "--yes", file=store))
+    stored = {(message.group, message.id) for message in read_store(store)}
+    assert found and {(group, id) for group, id, _ in found} <= stored
