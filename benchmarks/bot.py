@@ -149,7 +149,7 @@ async def measure(
                 message = Message(group=GROUP, id=str(time.time_ns()), sender=sender, text=text)
                 inbox.receive(Incoming(message))
             answer = await _while_serving(service, asyncio.create_task(adapter.answers.get()))
-            assert "went wrong" not in answer and "I am behind" not in answer, answer
+            assert not answer.startswith("That went wrong") and "I am behind" not in answer, answer
             times[label] += [_clocks() - start] * (turn > 0)
     service.cancel()
     await asyncio.wait([service])

@@ -65,9 +65,11 @@ class Page:
         text = "…" * bool(start) + shorten((event.text or "")[start:], width)
         return self.linked(f"{label}{time} {shorten(name_of(event), _NAME_WIDTH)}: {text}", event)
 
-    def openings(self, threads: Sequence[StoredThread]) -> dict[StoredThread, list[Event]]:
+    def openings(
+        self, threads: Sequence[StoredThread], head: int = _HEAD, tail: int = _TAIL
+    ) -> dict[StoredThread, list[Event]]:
         """Enough of each thread to give it a title. One in which no person spoke is left out."""
-        read = by_thread(self.reader.read(threads, _HEAD, _TAIL))
+        read = by_thread(self.reader.read(threads, head, tail))
         found = {thread: read.get((self.reader.group, thread.thread), []) for thread in threads}
         return {thread: events for thread, events in found.items() if any(map(is_spoken, events))}
 

@@ -25,6 +25,7 @@ _HEAD, _TAIL = 15, 15
 _MAX_SUBJECT_THREADS = 20
 _CHARACTERS_A_POINT = 150
 _MIN_POINTS, _MAX_POINTS = 9, 25
+_MIN_LINES_A_PAGE = 7
 _DAILY_POINTS = 5
 _DAILY_WIDTH = 130
 
@@ -129,7 +130,8 @@ def _lines(page: Page, entry: DigestEntry, events: Sequence[Event]) -> Iterator[
         yield Line(" · ".join([f"{number} {entry.title}", *status]))
     for point in entry.points:
         label = "" if entry.section == "other" else number
-        yield page.linked(f"{label} {point.mark} {point.line}", by_id[point.sources[0]])
+        line = shorten(point.line, page.limits.page // _MIN_LINES_A_PAGE)
+        yield page.linked(f"{label} {point.mark} {line}", by_id[point.sources[0]])
 
 
 def _origin(page: Page) -> Response:

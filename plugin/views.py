@@ -12,6 +12,7 @@ from unsnarl.plugin.scopes import StoredScope, resolve
 from unsnarl.plugin.search import matches, search
 from unsnarl.plugin.store.reader import MessageRange, StoredThread
 from unsnarl.plugin.summaries import summary
+from unsnarl.plugin.topics import topics
 
 _MESSAGE_WIDTH = 1500
 _LINE_OVERHEAD = 24
@@ -135,16 +136,7 @@ class Views:
     def _topics(self, scope: StoredScope) -> Response:
         if scope.subject or scope.within.senders or scope.within.relayed:
             return self._threads(scope)
-        lines: dict[str, Line] = {}
-        for size, numbers in self._reader.topics(scope.within, LISTED):
-            threads = self._page.openings(self._reader.threads(numbers))
-            if events := [event for opening in list(threads.values())[:2] for event in opening]:
-                self._page.rests_on(events)
-                name = self._page.narrator.topic_name(events)
-                listed = " ".join(f"#{thread.number}" for thread in threads)
-                text = f"{name} · {self._phrases.word('messages', size)} · {listed}"
-                lines.setdefault(name, self._page.linked(text, events[0]))
-        return self._listing("topics", list(lines.values()), "nothing")
+        return self._listing("topics", topics(self._page, scope.within), "nothing")
 
     def _tags(self) -> Response:
         listed = ", ".join(f"{tag} ({count:,})" for tag, count in self._reader.tags(3 * LISTED))

@@ -193,20 +193,12 @@ class ChatReader:
         lowest = self._within(within, "SELECT min(seq) FROM {}")[0][0] if within.since else 0
         return self._events(row[0] for row in self._rows(query, limit=limit, lowest=lowest, **values))[::-1]
 
-    def topics(self, within: MessageRange, limit: int) -> list[tuple[int, list[int]]]:
-        """For the largest topics of a period: their count of messages, and their threads, weightiest first."""
-        period = "FROM threads WHERE chat = :chat AND last_time >= :since AND last_time < :until"
-        threads = f"SELECT number {period} AND topic = :topic ORDER BY weight DESC, size DESC LIMIT 4"
-        return [
-            (size, [row[0] for row in self._rows(threads, since=first, until=last + 1, topic=topic)])
-            for topic, size, first, last in self._rows(
-                f"""SELECT topic, sum(size), min(last_time), max(last_time) {period} AND topic NOTNULL
-                GROUP BY topic ORDER BY 2 DESC LIMIT :limit""",
-                since=max(within.since, self.floor),
-                until=within.until,
-                limit=limit,
-            )
-        ]
+    def largest(self, within: MessageRange, limit: int) -> list[StoredThread]:
+        """The largest of the threads that ended in a range's period."""
+        query = """SELECT number FROM threads WHERE chat = :chat AND last_time >= :since AND last_time < :until
+            ORDER BY size DESC LIMIT :limit"""
+        found = self._rows(query, since=max(within.since, self.floor), until=within.until, limit=limit)
+        return sorted(self.threads(row[0] for row in found), key=lambda thread: -thread.size)
 
     def tags(self, limit: int) -> list[tuple[str, int]]:
         """The commonest tags, and how many threads have each."""
