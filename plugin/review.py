@@ -4,6 +4,7 @@ Titles and summaries quote people, so they are made when asked for and never sto
 """
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -19,7 +20,8 @@ from unsnarl.schema import Event, Status
 from unsnarl.threads import Narrator, by_thread
 
 _BATCH = 16
-_BATCHES_BEFORE_A_COMMAND = 16
+_BEFORE_A_COMMAND = 0.08
+"""Seconds of CPU time."""
 _HEAD, _TAIL = 20, 120
 """How many of a long thread's first and last messages are read."""
 _SIZE_WEIGHT = 0.08
@@ -39,10 +41,16 @@ class ThreadReview(NamedTuple):
 
 
 async def review_latest(executor: QueryExecutor, chat: int) -> None:
-    """Review the changed threads that a command is likely to show."""
-    for _ in range(_BATCHES_BEFORE_A_COMMAND):
-        if not await executor.run(partial(_review_changed, chat)):
-            return
+    """Review the chat's changed threads, the latest first, for as long as a command can wait."""
+
+    def review(database: Database, narrator: Narrator) -> None:
+        # The first batch may have to load the models.
+        has_more = _review_changed(chat, database, narrator)
+        deadline = time.thread_time() + _BEFORE_A_COMMAND
+        while has_more and time.thread_time() < deadline:
+            has_more = _review_changed(chat, database, narrator)
+
+    await executor.run(review)
 
 
 async def review_all(executor: QueryExecutor) -> None:

@@ -9,6 +9,7 @@ from unsnarl.plugin.layout import Response
 from unsnarl.plugin.page import LISTED, QUOTE_WIDTH, Page
 from unsnarl.plugin.store.reader import MessageRange
 from unsnarl.schema import Event, Question
+from unsnarl.text import normalise
 from unsnarl.threads import by_thread
 from unsnarl.threads.passages import shorten, width
 
@@ -18,6 +19,8 @@ _REACH = 4000
 """How many of the index's hits a loose look-up may read."""
 _MAX_WORDS = 6
 _CLOSE_FORMS = 3
+_PARTIAL = 3
+"""A thread that lacks one of the words is shown only if it is among the best so many."""
 _EXPLAINED = 5
 """For how many of the best threads the question and its answer are looked up."""
 _ANSWERED_BONUS = 1.5
@@ -46,13 +49,17 @@ def matches(page: Page, query: str, within: MessageRange) -> list[Event]:
 def search(page: Page, query: str, but: str | None = None) -> Response:
     """The best matches by thread, but for the message `but`. A question comes with its answer."""
     best = [event for event in matches(page, query, MessageRange()) if event.id != but][: 3 * LISTED]
-    groups = list(by_thread(best).items())[:LISTED]
+    terms = page.narrator.search_terms(query)
+    groups = [
+        (key, hits)
+        for rank, (key, hits) in enumerate(by_thread(best).items())
+        if rank < _PARTIAL or all(any(form in _text(hits[0]) for form in forms) for forms in terms)
+    ][:LISTED]
     threads = {thread.thread: thread for thread in page.reader.threads_of(hits[0] for _, hits in groups)}
     events = page.reader.read(list(threads.values())[:_EXPLAINED], _HEAD, _TAIL, best)
     by_id = {event.id: event for event in events}
     explained = list(threads)[:_EXPLAINED]
     statuses = page.narrator.questions([event for event in events if event.thread in explained])
-    terms = page.narrator.search_terms(query)
     blocks, spare = [], LISTED - len(groups)
     for rank, (key, hits) in enumerate(groups):
         question = _question_of(hits[0], statuses[key].questions, by_id) if key in statuses else None
@@ -71,6 +78,10 @@ def search(page: Page, query: str, but: str | None = None) -> Response:
                 lines.append(line)
         blocks.append((rank - _ANSWERED_BONUS * bool(question and question.answer), lines))
     return [[line] for _, lines in sorted(blocks, key=lambda block: block[0]) for line in lines]
+
+
+def _text(event: Event) -> str:
+    return normalise(f"{event.title or ''} {event.text}")
 
 
 def _look_ups(terms: Sequence[Sequence[str]]) -> Iterator[tuple[Sequence[Sequence[str]], int]]:

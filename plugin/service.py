@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 TICK = 1.0
 """Seconds. The intervals below are in ticks."""
-_REVIEW_EVERY = 15
+_REVIEW_EVERY = 5
 _OPEN_THREADS_EVERY = 4
 _NOTE_CLOCK_EVERY = 60
 _SETTLE = 10

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.plugin.conversations import ENGLISH, check_untangled
+from tests.plugin.conversations import ENGLISH, check_untangled, threads_in
 from tests.plugin.running import on_disk, wait_for
 from unsnarl.engine import Engine
 from unsnarl.schema import Message
@@ -133,3 +133,29 @@ def test_what_no_worker_answered_is_taken_up_by_the_bots_own_engine(memory, brok
         wait_for(lambda: store.execute("SELECT count(*) FROM outbox").fetchall() == [(0,)])
     memory.stop()
     check_untangled(memory.start(), "c")
+
+
+def test_corrections_travel_both_ways_and_reach_the_thread_records(memory, worker):
+    from unsnarl.streams.client import Connection, Publisher, Subscriber
+
+    connection, chat = Connection(**worker), f"{memory.folder.name}-corrected"
+    group = f"memory:{chat}"
+
+    async def corrected_record():
+        async with Subscriber(connection, topic="threads", from_start=True) as subscriber:
+            async for record in subscriber:
+                if record and (record.group, record.title, record.message_count) == (group, "Teapots", 2):
+                    return record
+
+    async def publish(message):
+        async with Publisher(connection) as publisher:
+            await publisher.publish([message])
+
+    first = memory.start(**worker).say(chat, "bertil", "which glaze suits a porcelain teapot?", reply_to="a")
+    memory.say(chat, "carmen", "the kiln is free on Sunday", reply_to="b")
+    wait_for(lambda: len(threads_in(memory.ask(chat, "emeka", "threads"))) == 2)
+    for command in ("resolved 1", "title 1 Teapots", "merge 1 2"):
+        memory.ask(chat, "annika", command)
+    assert asyncio.run(asyncio.wait_for(corrected_record(), 240)).status == "resolved"
+    asyncio.run(publish(Message(kind="correct", group=group, id=first, title="From elsewhere")))
+    wait_for(lambda: "#1 From elsewhere" in memory.ask(chat, "emeka", "threads"))
