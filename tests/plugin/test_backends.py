@@ -1,6 +1,7 @@
 """What the two back ends do across restarts and failures."""
 
 import asyncio
+import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -66,6 +67,7 @@ def test_a_failing_command_is_admitted_and_logs_no_chat(memory, monkeypatch, cap
     assert "wombat" not in caplog.text
 
 
+@pytest.mark.server
 def test_removals_travel_both_ways_on_the_stream(memory, worker):
     from unsnarl.streams.client import Connection, Publisher, Subscriber
 
@@ -102,6 +104,7 @@ def test_removals_travel_both_ways_on_the_stream(memory, worker):
     assert "never mind" in memory.ask(chat, "bertil", "thread 1")
 
 
+@pytest.mark.server
 def test_while_kafka_is_away_it_says_so_and_loses_nothing(memory, local_kafka, prefix, monkeypatch):
     from tests.streams.workers import Worker
 
@@ -127,6 +130,7 @@ def test_while_kafka_is_away_it_says_so_and_loses_nothing(memory, local_kafka, p
         check_untangled(memory, "c")
 
 
+@pytest.mark.server
 def test_what_no_worker_answered_is_taken_up_by_the_bots_own_engine(memory, broker, prefix):
     memory.start(broker=broker, prefix=prefix).play("c", ENGLISH)
     with closing(sqlite3.connect(memory.store)) as store:
@@ -135,6 +139,7 @@ def test_what_no_worker_answered_is_taken_up_by_the_bots_own_engine(memory, brok
     check_untangled(memory.start(), "c")
 
 
+@pytest.mark.server
 def test_corrections_travel_both_ways_and_reach_the_thread_records(memory, worker):
     from unsnarl.streams.client import Connection, Publisher, Subscriber
 
@@ -143,9 +148,11 @@ def test_corrections_travel_both_ways_and_reach_the_thread_records(memory, worke
 
     async def corrected_record():
         async with Subscriber(connection, topic="threads", from_start=True) as subscriber:
-            async for record in subscriber:
-                if record and (record.group, record.title, record.message_count) == (group, "Teapots", 2):
-                    return record
+            wanted = {"group": group, "title": "Teapots", "message_count": 2}
+            while True:
+                for record in await subscriber.records():
+                    if wanted.items() <= (thread := json.loads(record.value or "{}")).items():
+                        return thread
 
     async def publish(message):
         async with Publisher(connection) as publisher:
@@ -156,6 +163,6 @@ def test_corrections_travel_both_ways_and_reach_the_thread_records(memory, worke
     wait_for(lambda: len(threads_in(memory.ask(chat, "emeka", "threads"))) == 2)
     for command in ("resolved 1", "title 1 Teapots", "merge 1 2"):
         memory.ask(chat, "annika", command)
-    assert asyncio.run(asyncio.wait_for(corrected_record(), 240)).status == "resolved"
+    assert asyncio.run(asyncio.wait_for(corrected_record(), 240))["status"] == "resolved"
     asyncio.run(publish(Message(kind="correct", group=group, id=first, title="From elsewhere")))
     wait_for(lambda: "#1 From elsewhere" in memory.ask(chat, "emeka", "threads"))

@@ -116,6 +116,7 @@ def test_a_file_that_is_no_database_is_named(path):
         pass
 
 
+@pytest.mark.slow
 def test_no_removed_text_is_left_however_the_pages_were_shuffled(path):
     chance = random.Random(1)
     texts = {n: f"<{n:05}>" + " word" * chance.choice([1, 6, 16, 60, 180, 1200]) for n in range(6000)}
