@@ -8,6 +8,7 @@ from unsnarl.plugin.access import Access, Request
 from unsnarl.plugin.store.database import Database
 from unsnarl.plugin.store.messages import SqlMessageStore
 from unsnarl.plugin.store.reader import ChatReader, MessageRange, StoredThread
+from unsnarl.plugin.store.rows import seconds_of
 from unsnarl.schema import MAX_TITLE_CHARS, Event, Message, Question, Status
 from unsnarl.threads import Narrator
 
@@ -81,7 +82,8 @@ class CorrectionPlanner:
     def _title(self, argument: str) -> CorrectionPlan:
         number, title = None, argument
         # In a reply, a title may begin with a number, as "2027 budget" does.
-        if (match := _NUMBER_AND_TITLE.fullmatch(argument)) and (match[1] or not self._anchor):
+        replied, match = self._thread(None), _NUMBER_AND_TITLE.fullmatch(argument)
+        if match and (match[1] or replied is None or replied.number == int(match[2])):
             number, title = int(match[2]), match[3]
         thread = self._thread(number)
         if thread is None or not 0 < len(title := title.strip('"“”')) <= MAX_TITLE_CHARS:
@@ -112,11 +114,11 @@ class CorrectionPlanner:
             return CorrectionPlan("no such thread" if len(threads) < 2 else "already merged")
         read = sorted(
             ((self._read(thread), thread) for thread in threads),
-            key=lambda one: (_time(one[0][0][0]), one[1].number),
+            key=lambda one: (seconds_of(one[0][0][0]), one[1].number),
         )
         (earlier, _), (later, ended) = read
         # The likeliest parent of a stray thread is what was said last before it began.
-        parent = [event for event in earlier[0] if _time(event) <= _time(later[0][0])][-1]
+        parent = [event for event in earlier[0] if seconds_of(event) <= seconds_of(later[0][0])][-1]
         parents = self._store.parents_in(ended.thread)
         records = [
             self._record(one, parent=parent.id) for one, above in parents.items() if above not in parents
@@ -134,7 +136,7 @@ class CorrectionPlanner:
     def _latest_own_question(self) -> StoredThread | None:
         ranges = [MessageRange(one.since, one.until, senders=(one.sender,)) for one in self._identities]
         own = sorted(
-            (event for one in ranges for event in self._visible.latest(20, one)), key=_time, reverse=True
+            (event for one in ranges for event in self._visible.latest(20, one)), key=seconds_of, reverse=True
         )
         for thread in self._visible.threads_of(own)[:5]:
             events, questions = self._read(thread)
@@ -158,12 +160,9 @@ class CorrectionPlanner:
 
     def _is_own(self, event: Event) -> bool:
         return any(
-            one.sender == event.sender and one.since <= _time(event) <= one.until for one in self._identities
+            one.sender == event.sender and one.since <= seconds_of(event) <= one.until
+            for one in self._identities
         )
 
     def _record(self, message_id: str | None, **fields: Any) -> Message:
         return Message(kind="correct", group=self._whole.group, id=message_id or "", **fields)
-
-
-def _time(event: Event) -> float:
-    return event.time.timestamp() if event.time else 0

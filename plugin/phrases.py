@@ -156,6 +156,10 @@ _PHRASES: dict[str, tuple[str, str]] = {
         "已删除你在{where}的发言（{messages}），今后也不再记录。恢复请发送 {p}恢复记录",
     ),
     "opted in": ("Your messages count again from now on.", "从现在起恢复记录你的消息。"),
+    "lookalike opted out": (
+        "A name like yours has opted out, so I still keep nothing of yours. Take that name and say {p}optin",
+        "与你相近的名字已停止记录，所以我仍不会记录你的消息。请改回那个名字再发送 {p}恢复记录",
+    ),
     "removal queued": (
         "The stream's copies go as soon as it can be reached.",
         "消息流恢复连接后，其中的副本也会删除。",

@@ -24,6 +24,7 @@ from unsnarl.plugin.phrases import Phrasebook
 from unsnarl.plugin.review import review_latest
 from unsnarl.plugin.store.database import Database
 from unsnarl.plugin.store.outbox import Outbox
+from unsnarl.plugin.store.people import EVERYWHERE
 from unsnarl.plugin.store.reader import ChatReader
 from unsnarl.plugin.views import Views
 from unsnarl.threads import Narrator
@@ -214,7 +215,10 @@ class Responder:
 
     async def _confirmation(self, request: Request, phrases: Phrasebook) -> Draft:
         if request.command.name == "optin":
-            return Draft(phrases.response("opted in"))
+            incoming = request.incoming
+            community = (incoming.community or request.message.group) if request.chat else EVERYWHERE
+            is_still_out = self._context.writer.is_unwanted(community, request.message, incoming.lookalike)
+            return Draft(phrases.response("lookalike opted out" if is_still_out else "opted in"))
         is_removing = partial(Outbox(self._context.database).removing, request.chat)
         await wait_until(lambda: not is_removing(), CATCH_UP)
         await self._context.executor.scrub()

@@ -38,6 +38,11 @@ def moment(time: float) -> datetime:
     return datetime.fromtimestamp(time, UTC)
 
 
+def seconds_of(event: Event) -> float:
+    """A stored message's time, as the store keeps it."""
+    return event.time.timestamp() if event.time else 0
+
+
 def _event(group: str, row: sqlite3.Row) -> Event:
     key, message_id, sender, name, time, body, reply_to, thread_root, mentions, bot = row[1:11]
     parent, confidence, thread, topic, topic_shift, topic_score, act = row[11:18]

@@ -20,9 +20,10 @@ CREATE INDEX messages_by_root ON messages (chat, thread_root) WHERE thread_root 
 -- A correction's parent and status, as JSON. Its title is looked up when it leaves.
 ALTER TABLE outbox ADD COLUMN correction BLOB;
 
--- `weight` ranks threads for the summary of a long period. `opened` says that a native thread was tried.
+-- `weight` ranks threads for the summary of a long period.
+-- `opened` is the time of the latest message on which a native thread was tried.
 ALTER TABLE threads ADD COLUMN weight REAL NOT NULL DEFAULT 0;
-ALTER TABLE threads ADD COLUMN opened INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE threads ADD COLUMN opened REAL NOT NULL DEFAULT 0;
 DROP INDEX threads_by_time;
 CREATE INDEX threads_by_time ON threads (chat, last_time, size, topic, weight);
 

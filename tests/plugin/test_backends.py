@@ -20,6 +20,7 @@ def answers(stage, chat):
         return store.execute(f"{query} WHERE name = ? AND text NOTNULL ORDER BY seq", (chat,)).fetchall()
 
 
+@pytest.mark.slow
 def test_a_restart_changes_no_answer(memory):
     """With no native replies, every link rests on the window."""
     start = memory.clock() - 3600

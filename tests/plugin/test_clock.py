@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from tests.plugin.conversations import ENGLISH
 from unsnarl.plugin.clock import TRUST_AFTER, WatchedClock
 from unsnarl.plugin.options import DAY
@@ -23,6 +25,7 @@ def test_a_jump_ahead_is_trusted_once_it_has_lasted_or_the_platform_agrees():
     assert clock.trusted == 1040 * DAY
 
 
+@pytest.mark.slow
 def test_a_moment_forty_days_ahead_deletes_nothing_and_leaves_no_trace(memory, monkeypatch):
     monkeypatch.setattr("unsnarl.plugin.clock.TRUST_AFTER", TRUST_AFTER * 1000)
     memory.start().play("c", ENGLISH)

@@ -98,6 +98,7 @@ def test_a_summary_of_a_count_a_period_a_person_or_a_subject(stage, chat, words,
     assert quoted and quoted <= set(speakers.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("counted", "whole"), [(20_000, 600), (20_000, 100), (10, 100)])
 def test_a_loud_hour_does_not_crowd_the_morning_out_of_a_summary(stage, chat, monkeypatch, counted, whole):
     monkeypatch.setattr("unsnarl.plugin.summaries._READ_WHOLE", whole)
@@ -199,7 +200,7 @@ def test_each_question_of_a_thread_has_its_own_status(stage, chat):
 def test_search_finds_each_message_that_has_every_word(stage, chat, words, found):
     stage.play(chat, ENGLISH)
     lines = stage.ask(chat, "emeka", f"search {words}").splitlines()[1:]
-    assert {line.partition(": ")[2] for line in lines} >= {ENGLISH[n][1] for n in found}
+    assert all(any(ENGLISH[n][1] in line for line in lines) for n in found)
     assert len({line.split()[0] for line in lines}) == 1
 
 

@@ -11,6 +11,8 @@ from tests.plugin.conversations import ENGLISH
 from tests.plugin.running import wait_for
 from unsnarl.plugin.adapters.errors import RefusedError, TryAgainError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def stage(memory):

@@ -28,6 +28,7 @@ def test_an_optout_follows_a_reconnection_and_a_rename(stage, chat):
     stage.ask(chat, "ann", "optout")
     connected = stage.clock()
     stage.say(chat, "ann_", "ukulele lookalike", lookalike="ann")
+    assert stage.ask(chat, "ann_", "optin", lookalike="ann").startswith("A name like yours")
     stage.say(chat, "guest7", "ukulele before")
     stage.inbox("alias", "ann", "guest7", connected)
     stage.say(chat, "ann", "ukulele after")

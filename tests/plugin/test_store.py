@@ -156,6 +156,7 @@ def test_an_edit_takes_the_old_text_out_of_the_window_too(memory):
     wait_for(lambda: b"wombatglacier" not in on_disk(memory.store))
 
 
+@pytest.mark.slow
 def test_old_messages_expire_even_from_the_window_of_a_quiet_chat(memory):
     memory.start(retention_days=7)
     memory.play("c", ENGLISH)
