@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 _FRESH = 600
 """Seconds after its last message in which a conversation may get a thread."""
 _MIN_MESSAGES, _MIN_PEOPLE = 6, 3
-_MIN_QUESTION_IMPORTANCE = 0.12
+_MIN_IMPORTANCE = 0.12
+"""Below this, a message is small talk."""
 _MIN_TALK_IMPORTANCE = 0.3
 _BURST, _INTERVAL = 5, 60
 _READ = 30
@@ -110,7 +111,7 @@ def _questions(analysis: ChatAnalysis, events: Sequence[Event], is_threaded: boo
         for place, event in enumerate(events)
         if event.id in asked
         and not event.thread_root
-        and analysis.importance(event.id or "") >= _MIN_QUESTION_IMPORTANCE
+        and analysis.importance(event.id or "") >= _MIN_IMPORTANCE
         and not (
             is_threaded and (event.reply_to or any(one.sender == event.sender for one in events[:place]))
         )
@@ -118,8 +119,9 @@ def _questions(analysis: ChatAnalysis, events: Sequence[Event], is_threaded: boo
 
 
 def _lively(analysis: ChatAnalysis, events: Sequence[Event]) -> list[Event]:
-    """The first message, a greeting aside, of a conversation that has taken off and is more than banter."""
-    has_taken_off = len(events) >= _MIN_MESSAGES and len({event.sender for event in events}) >= _MIN_PEOPLE
-    if has_taken_off and max(analysis.importance(event.id or "") for event in events) >= _MIN_TALK_IMPORTANCE:
-        return [event for event in events if event.act != "greeting"][:1]
-    return []
+    """The first real message of a conversation that has taken off and is more than banter."""
+    if len(events) < _MIN_MESSAGES or len({event.sender for event in events}) < _MIN_PEOPLE:
+        return []
+    importance = [analysis.importance(event.id or "") for event in events]
+    real = [event for event, value in zip(events, importance, strict=True) if value >= _MIN_IMPORTANCE]
+    return real[:1] if max(importance) >= _MIN_TALK_IMPORTANCE else []
