@@ -67,15 +67,15 @@ class Bench:
 
     def clocks(self):
         """The time, the CPU seconds of the annotating process, and those of both."""
-        cpu = [sum(each.cpu_times()[:2]) for each in self._processes()]
+        cpu = [sum(each.cpu_times()[:2]) for each in self.processes()]
         return time.perf_counter(), cpu[0], sum(cpu)
 
     def megabytes(self):
-        now = sum(each.memory_info().rss for each in self._processes()) / 1e6
+        now = sum(each.memory_info().rss for each in self.processes()) / 1e6
         self.peak_megabytes = max(self.peak_megabytes, now)
         return now
 
-    def _processes(self):
+    def processes(self):
         process = psutil.Process(self.worker.process.pid)
         return [process, *process.children()]
 
@@ -202,6 +202,8 @@ def scale(rig, arguments):
         f"{bench.megabytes():,.0f} MB, {bench.peak_megabytes:,.0f} at the most",
         flush=True,
     )
+
+    print(f"of that, the annotating process: {bench.processes()[0].memory_info().rss / 1e6:,.0f} MB")
 
     heir = rig.start()
     rig.wait_shared(bench.worker, heir)

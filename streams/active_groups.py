@@ -66,6 +66,7 @@ class ActiveGroups(Generic[S]):
         self._lifetime = lifetime
         self._active: dict[str, _Active[S]] = {}
         self._n_bytes = 0
+        self._unmeasured: set[str] = set()
         self._long: dict[str, Journal] = {}
         self._overlong: dict[str, Journal] = {}
         self._silent: dict[str, Journal] = {}
@@ -73,6 +74,9 @@ class ActiveGroups(Generic[S]):
 
     def __len__(self) -> int:
         return len(self._active)
+
+    def __contains__(self, group: str) -> bool:
+        return group in self._active
 
     def load(self, homes: Mapping[str, Journal]) -> dict[str, S]:
         """The state of each of these groups, given with its journal."""
@@ -85,8 +89,7 @@ class ActiveGroups(Generic[S]):
         for group in homes:
             self._active[group] = active = self._active.pop(group)
             active.used, states[group] = now, active.state
-            if not active.size:
-                self._measure(active)
+        self._unmeasured.update(homes)
         return states
 
     def prefetch(self, homes: Mapping[str, Journal]) -> None:
@@ -104,8 +107,6 @@ class ActiveGroups(Generic[S]):
         n_lines = active.journal.index[group].n_lines
         if n_lines >= self._codec.spare_lines:
             (self._overlong if n_lines >= MANY_LINES else self._long)[group] = active.journal
-        if erases or n_lines % _FEW_LINES < len(lines):
-            self._measure(active)
 
     def drop(self, group: str) -> None:
         if active := self._active.pop(group, None):
@@ -121,6 +122,10 @@ class ActiveGroups(Generic[S]):
 
     def shrink(self, *, save: bool) -> None:
         """Get within the memory limit. Only between steps may groups `save` on their way out."""
+        for active in filter(None, map(self._active.get, self._unmeasured)):
+            size = self._codec.size_of(active.state)
+            self._n_bytes, active.size = self._n_bytes + size - active.size, size
+        self._unmeasured.clear()
         while self._n_bytes > self._max_bytes:
             (self._evict if save else self.drop)(next(iter(self._active)))
 
@@ -162,8 +167,4 @@ class ActiveGroups(Generic[S]):
         journal.snapshot(group, self._codec.dump(active.state, expire) | {V1_PAGE: b""}, expired=expire)
         self._long.pop(group, None)
         self._overlong.pop(group, None)
-        self._measure(active)
-
-    def _measure(self, active: _Active[S]) -> None:
-        size = self._codec.size_of(active.state)
-        self._n_bytes, active.size = self._n_bytes + size - active.size, size
+        self._unmeasured.add(group)

@@ -1,6 +1,6 @@
 """The agent that annotates: from records of the messages topic to events."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -26,6 +26,7 @@ from unsnarl.streams.validation import InputValidator, ValidRecord
 
 _ENGINE_PAGE, _START_PAGE = "engine", "engine-start"
 _NEW_ID_KINDS = ("message", "notice")
+_LOADED_AT_ONCE = 32
 _RECENT_ROWS = 1000
 """The engine is sure to know this many of a group's latest ids throughout a step."""
 
@@ -107,7 +108,7 @@ class EngineCodec:
     def size_of(self, state: AnnotatedGroup) -> int:
         """Measured on Discord chat: the window with its vectors, then the annotations, loose and packed."""
         n_rows, window = len(state.ledger) - state.engine_start, self._engine.settings.window
-        engine = 10_000 + 4000 * min(n_rows, window) + 700 * min(n_rows, 400) + 2 * state.dump_bytes
+        engine = 10_000 + 4000 * min(n_rows, window) + 700 * min(n_rows, 400) + state.dump_bytes
         return engine + state.ledger.n_bytes
 
     def _replay(self, pending: Sequence[tuple[AnnotatedGroup, list[Event], bytes]]) -> list[None]:
@@ -151,7 +152,12 @@ class AnnotateAgent(StatefulConsumer[AnnotatedGroup]):
             each for each in valid if not self._journal_of(each).has(each.message.group, each.record.offset)
         ]
         self._timestamps = [each.record.timestamp for each in new]
-        return isolate_failures(new, self._annotate, self._reject)
+        self.groups.prefetch({each.message.group: self._journal_of(each) for each in new})
+        outgoing = []
+        for batch in self._batches(new):
+            outgoing += isolate_failures(batch, self._annotate, self._reject)
+            self.groups.shrink(save=False)
+        return outgoing
 
     def redo(self, journal: Journal) -> list[Outgoing]:
         return [each for entry in journal.unpublished() for each in self._records(journal, *entry)]
@@ -171,6 +177,19 @@ class AnnotateAgent(StatefulConsumer[AnnotatedGroup]):
 
     def _journal_of(self, valid: ValidRecord) -> Journal:
         return self.journals[valid.record.partition]
+
+    def _batches(self, records: Iterable[ValidRecord]) -> Iterator[list[ValidRecord]]:
+        """All at once, unless they bring more than a few groups back into memory."""
+        batch: list[ValidRecord] = []
+        absent: set[str] = set()
+        for each in records:
+            batch.append(each)
+            if each.message.group not in self.groups:
+                absent.add(each.message.group)
+            if len(absent) == _LOADED_AT_ONCE:
+                yield batch
+                batch, absent = [], set()
+        yield batch
 
     def _annotate(self, batch: Sequence[ValidRecord]) -> list[Outgoing]:
         homes = {each.message.group: self._journal_of(each) for each in batch}

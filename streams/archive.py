@@ -73,8 +73,10 @@ class Archive(ABC, Generic[R]):
         ):
             self._keys.frombytes(keys)
         self._open: dict[int, list[bytes]] = {}
+        self._appended: dict[int, list[bytes]] = {}
+        """New rows of pages that are not open."""
         self._changed_rows: dict[int, bytes] = {}
-        """The changed pages, with their compressed data if they are not open."""
+        """The changed pages, with their compressed data if they were closed since."""
         self._changed_keys: set[int] = set()
         self._sort()
 
@@ -100,7 +102,8 @@ class Archive(ABC, Generic[R]):
     @property
     def n_bytes(self) -> int:
         """About how much memory it takes."""
-        return 20 * len(self) + sum(len(rows) * (len(rows[-1]) + 50) for rows in self._open.values() if rows)
+        held = filter(None, (*self._open.values(), *self._appended.values()))
+        return 20 * len(self) + sum(len(rows) * (len(rows[-1]) + 50) for rows in held)
 
     def find(self, message_id: str) -> int | None:
         """The place of a message's row."""
@@ -117,7 +120,9 @@ class Archive(ABC, Generic[R]):
     def append(self, row: R, encoded: bytes | None = None) -> None:
         """Add a message with a new id. `encoded` is its JSON, if that is at hand."""
         place = len(self)
-        self._page(place // ROWS_PER_PAGE).append(encoded or to_json(row))
+        number = place // ROWS_PER_PAGE
+        rows = self._open[number] if number in self._open else self._appended.setdefault(number, [])
+        rows.append(encoded or to_json(row))
         self._keys.extend(self._keys_of(row))
         self._mark_changed(place)
         self._unsorted[row.id or ""] = place
@@ -134,14 +139,15 @@ class Archive(ABC, Generic[R]):
 
     def changed_pages(self) -> dict[str, bytes]:
         """Take the pages to store, compressed."""
-        pages = {
-            f"{_ROW_PAGE}{number}": data or compress(encode(self._open[number]))
-            for number, data in self._changed_rows.items()
-        }
+        for number in list(self._appended):
+            self._page(number)
+        while self._open:
+            self._close(next(iter(self._open)))
+        pages = {f"{_ROW_PAGE}{number}": data for number, data in self._changed_rows.items()}
         for number in self._changed_keys:
             keys = self._keys[number * KEYS_PER_PAGE * _WIDTH : (number + 1) * KEYS_PER_PAGE * _WIDTH]
             pages[f"{_KEY_PAGE}{number}"] = compress(keys.tobytes())
-        self._open, self._changed_rows, self._changed_keys = {}, {}, set()
+        self._changed_rows, self._changed_keys = {}, set()
         return pages
 
     def is_live(self, message_id: str) -> bool:
@@ -178,7 +184,7 @@ class Archive(ABC, Generic[R]):
         return hash_of(row.id), hash_of(row.sender), hash_of(row.thread), self.flags_of(row)
 
     def _mark_changed(self, place: int) -> None:
-        self._changed_rows[place // ROWS_PER_PAGE] = b""
+        self._changed_rows.setdefault(place // ROWS_PER_PAGE, b"")
         self._changed_keys.add(place // KEYS_PER_PAGE)
 
     def _sort(self) -> None:
@@ -193,7 +199,7 @@ class Archive(ABC, Generic[R]):
                 data, self._changed_rows[number] = decompress(changed), b""
             else:
                 data = self._read_page(f"{_ROW_PAGE}{number}")
-            self._open[number] = rows = _decode_page(data) if data else []
+            self._open[number] = rows = (_decode_page(data) if data else []) + self._appended.pop(number, [])
         return rows
 
     def _close(self, number: int) -> None:

@@ -17,8 +17,6 @@ from unsnarl.errors import UnsnarlError
 
 _REPORT_SECONDS = 0.5
 _STOP_SECONDS = 25
-_NICENESS = 10
-"""Where the two share a core, annotating comes first."""
 _NOT_ADDED = ("python_info", "process_start_time_seconds", "process_max_fds")
 
 Report = Callable[[Callable[[], bool]], None]
@@ -83,7 +81,6 @@ def _run_child(work: Callable[[Report], None], pipe: Pipe) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.basicConfig(format="unsnarl: %(message)s")
     logging.getLogger("unsnarl").setLevel(logging.INFO)
-    os.nice(_NICENESS)
     sending = threading.Lock()
 
     def send(report: object) -> None:
@@ -98,8 +95,11 @@ def _run_child(work: Callable[[Report], None], pipe: Pipe) -> None:
             send(ChildStatus(is_ready(), list(REGISTRY.collect())))
             time.sleep(_REPORT_SECONDS)
 
+    def start_reporting(is_ready: Callable[[], bool]) -> None:
+        threading.Thread(target=keep_reporting, args=(is_ready,), daemon=True).start()
+
     try:
-        work(lambda is_ready: threading.Thread(target=keep_reporting, args=(is_ready,), daemon=True).start())
+        work(start_reporting)
     except UnsnarlError as error:
         send(str(error))
     else:

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 from contextlib import suppress
 from dataclasses import replace
@@ -25,6 +26,8 @@ __all__ = ["StateLimits", "run_worker"]
 
 _DESCRIBE_SHARE = 0.1
 """Of the memory, where both agents run. Describing reads a group back from disk cheaply; annotating does not."""
+_DESCRIBE_NICENESS = 10
+"""Where the two share a core, annotating comes first."""
 _GC_ALLOCATIONS = 20_000
 """A step makes thousands of objects and next to no cycles, so Python's default of 700 collects for nothing."""
 
@@ -103,7 +106,10 @@ def _describe(
     connection = Connection.from_environment(broker, prefix)
 
     async def main() -> None:
-        runner = AgentRunner(_make_agent("describe", connection, layout, limits, settings))
+        consumer = _make_agent("describe", connection, layout, limits, settings)
+        # On Linux this lowers only the calling thread, which leaves heartbeats to Kafka their priority.
+        await consumer.in_thread(partial(os.nice, _DESCRIBE_NICENESS))
+        runner = AgentRunner(consumer)
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, runner.stop)
         report(runner.is_ready)
         await runner.run()

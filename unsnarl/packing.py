@@ -1,93 +1,105 @@
-"""An ordered dict whose older values can be compressed in blocks, and unpack themselves when they are used.
+"""A bounded, ordered dict whose older items are compressed in blocks, which open when they are used.
 
 A group's annotations are most of its memory, and few of the old ones are ever looked at again.
 """
 
 import zlib
 from collections.abc import Callable, Iterable
-from itertools import groupby, islice
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
 
 BLOCK_SIZE = 128
+_HASH_BYTES = 4
 
 V = TypeVar("V")
 
 
-class PackedBlock(msgspec.Struct, array_like=True, eq=False, gc=False):
-    """Consecutive values as compressed JSON. Keys leave a dict from its front, so `keys` names the last ones."""
+class PackedBlock(msgspec.Struct, array_like=True, gc=False):
+    """`BLOCK_SIZE` consecutive items: a hash of each key, and the items as compressed JSON."""
 
-    keys: list[str]
+    hashes: bytes
     data: bytes
 
 
 class PackedDict(dict[str, V]):
-    """Each key of a block holds that block. `[]`, `get`, `values` and `items` never show one; `pop` may."""
+    """The newest items are the dict's own. `in`, `[]`, `get`, `values` and `items` see the packed ones too.
+
+    A packed item is gone once `limit` newer ones follow it. To add a key that is present is not allowed.
+    """
 
     def __init__(
-        self, decode: Callable[[bytes], list[V]], blocks: Iterable[PackedBlock], loose: dict[str, V]
+        self,
+        decode: Callable[[bytes], dict[str, V]],
+        limit: int,
+        blocks: Iterable[PackedBlock],
+        newest: dict[str, V],
     ) -> None:
-        super().__init__()
+        super().__init__(newest)
         self._decode = decode
-        for block in blocks:
-            self._hold(block)
-        self.update(loose)
+        self._limit = limit
+        self._blocks = list(blocks)
+        self._hashes = b"".join(block.hashes for block in self._blocks)
+        self._opened: dict[int, list[tuple[str, V]]] = {}
 
-    def __getitem__(self, key: str) -> V:
-        value = super().__getitem__(key)
-        if isinstance(value, PackedBlock):
-            self._unpack(value)
-            return super().__getitem__(key)
+    def __contains__(self, key: object) -> bool:
+        return self.get(str(key)) is not None
+
+    def __missing__(self, key: str) -> V:
+        if (value := self._find(key)) is None:
+            raise KeyError(key)
         return value
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default  # noqa: SIM401
-
-    def values(self) -> Any:
-        self._unpack_all()
-        return super().values()
+        value = super().get(key)
+        value = self._find(key) if value is None else value
+        return default if value is None else value
 
     def items(self) -> Any:
-        self._unpack_all()
-        return super().items()
+        packed = [item for number in range(len(self._blocks)) for item in self._open(number)]
+        return [*packed[self._n_gone() :], *super().items()]
 
-    def pack(self, first_loose: str | None) -> tuple[list[PackedBlock], dict[str, V]]:
-        """Pack what comes before a key, but for the newest values. Returns the blocks, and the rest in order."""
-        keys, values = list(self), list(super().values())
-        end = min(len(keys) - BLOCK_SIZE, keys.index(first_loose) if first_loose in self else len(keys))
-        runs = [(block, len(list(run))) for block, run in groupby(values, _block_or_none)]
-        blocks, start = [], 0
-        for number, (block, length) in enumerate(runs, 1):
-            stop = start + length
-            if block:
-                blocks.append(PackedBlock(keys[start:stop], block.data))
-            else:
-                if number == len(runs):
-                    stop = start + max(0, end - start) // BLOCK_SIZE * BLOCK_SIZE
-                for at in range(start, stop, BLOCK_SIZE):
-                    part = slice(at, min(at + BLOCK_SIZE, stop))
-                    blocks.append(
-                        PackedBlock(keys[part], zlib.compress(msgspec.json.encode(values[part]), 1))
-                    )
-                    self._hold(blocks[-1])
-            start = stop
-        return blocks, dict(islice(super().items(), start, None))
+    def values(self) -> Any:
+        return [value for _, value in self.items()]
 
-    def _hold(self, block: PackedBlock) -> None:
-        held: dict[str, Any] = dict.fromkeys(block.keys, block)
-        self.update(held)
+    def pack(self, first_kept: str | None) -> list[PackedBlock]:
+        """Pack what comes before a key, but for the newest items, and close the open blocks. Returns all blocks."""
+        for number, items in self._opened.items():
+            self._blocks[number] = _block_of(dict(items))
+        blocks = self._blocks[self._n_gone() // BLOCK_SIZE :]
+        kept = list(self).index(first_kept) if super().__contains__(first_kept) else len(self)
+        for _ in range(min(kept, len(self) - BLOCK_SIZE) // BLOCK_SIZE):
+            blocks.append(_block_of({key: self.pop(key) for key in list(islice(self, BLOCK_SIZE))}))
+        self._blocks, self._hashes, self._opened = blocks, b"".join(block.hashes for block in blocks), {}
+        return blocks
 
-    def _unpack(self, block: PackedBlock) -> None:
-        values = self._decode(zlib.decompress(block.data))
-        for key, value in zip(reversed(block.keys), reversed(values), strict=False):
-            if super().get(key) is block:
-                self[key] = value
+    def newest(self) -> dict[str, V]:
+        """The items that are not packed."""
+        return dict(super().items())
 
-    def _unpack_all(self) -> None:
-        for block in set(filter(None, map(_block_or_none, super().values()))):
-            self._unpack(block)
+    def _n_gone(self) -> int:
+        return max(0, len(self._blocks) * BLOCK_SIZE + len(self) - self._limit)
+
+    def _find(self, key: str) -> V | None:
+        wanted, at = _hash(key), self._n_gone() * _HASH_BYTES - 1
+        while (at := self._hashes.find(wanted, at + 1)) >= 0:
+            if at % _HASH_BYTES == 0:
+                number, place = divmod(at // _HASH_BYTES, BLOCK_SIZE)
+                found, value = self._open(number)[place]
+                if found == key:
+                    return value
+        return None
+
+    def _open(self, number: int) -> list[tuple[str, V]]:
+        if number not in self._opened:
+            self._opened[number] = list(self._decode(zlib.decompress(self._blocks[number].data)).items())
+        return self._opened[number]
 
 
-def _block_or_none(value: object) -> PackedBlock | None:
-    return value if isinstance(value, PackedBlock) else None
+def _hash(key: str) -> bytes:
+    return zlib.crc32(key.encode(errors="surrogatepass")).to_bytes(_HASH_BYTES)
+
+
+def _block_of(items: dict[str, Any]) -> PackedBlock:
+    return PackedBlock(b"".join(map(_hash, items)), zlib.compress(msgspec.json.encode(items), 1))

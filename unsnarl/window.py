@@ -126,21 +126,21 @@ class _Version(msgspec.Struct):
     v: int
 
 
-_decode_annotations = msgspec.json.Decoder(list[Annotation]).decode
+_decode_annotations = msgspec.json.Decoder(dict[str, Annotation]).decode
 
 
 def pack_group(group: Group) -> None:
     """Have each dump compress the annotations that are older than the window, in memory too."""
     if not isinstance(group.annotations, PackedDict):
-        group.annotations = PackedDict(_decode_annotations, (), group.annotations)
+        group.annotations = PackedDict(_decode_annotations, MAX_ANNOTATIONS, (), group.annotations)
 
 
 def dump_group(group: Group, draft_of: Callable[[Entry], bytes]) -> bytes:
     """The group as JSON, which unlike MessagePack keeps the times' offsets."""
     if isinstance(group.annotations, PackedDict):
         ids = (entry.message.id for entry in reversed(group.entries))
-        blocks, loose = group.annotations.pack(next(filter(group.annotations.__contains__, ids), None))
-        group = msgspec.structs.replace(group, annotations=loose, packed=blocks)
+        blocks = group.annotations.pack(next(filter(group.annotations.__contains__, ids), None))
+        group = msgspec.structs.replace(group, annotations=group.annotations.newest(), packed=blocks)
     entries = [msgspec.structs.replace(entry, draft=draft_of(entry), row=0) for entry in group.entries]
     return msgspec.json.encode(msgspec.structs.replace(group, entries=entries, names=None))
 
@@ -155,7 +155,8 @@ def load_group(stored: bytes) -> Group:
     except msgspec.DecodeError as error:
         raise StateError(f"the stored state is damaged: {error}") from None
     if group.packed:
-        group.annotations, group.packed = PackedDict(_decode_annotations, group.packed, group.annotations), []
+        group.annotations = PackedDict(_decode_annotations, MAX_ANNOTATIONS, group.packed, group.annotations)
+        group.packed = []
     for entry in group.entries:
         entry.annotation = group.annotations.get(entry.message.id, entry.annotation)
     return group

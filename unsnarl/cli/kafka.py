@@ -57,7 +57,7 @@ def connect(broker: str, prefix: str) -> "Connection":
 @option(
     "--memory-mb",
     type=click.IntRange(min=1),
-    default=1300,
+    default=1100,
     help="For the state of active groups; the rest is on disk.",
 )
 @option("--only", type=click.Choice(("annotate", "describe")), help="Run one of the two agents.")
