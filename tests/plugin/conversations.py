@@ -22,7 +22,7 @@ CHINESE = [
 
 def threads_in(answer):
     """Each thread of an answer, by number: its heading and whatever follows."""
-    parts = re.split(r"^#(\d+) ", answer, flags=re.MULTILINE)
+    parts = re.split(r"(?:^|\| )#(\d+) ", answer, flags=re.MULTILINE)
     threads = {}
     for number, text in zip(map(int, parts[1::2]), parts[2::2], strict=True):
         threads[number] = threads.get(number, "") + text

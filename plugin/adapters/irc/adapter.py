@@ -101,13 +101,13 @@ class IrcAdapter(Adapter):
         elif not client.in_channel(target := to.chat):
             raise TryAgainError("not in the channel")
         else:
-            if client.channels[target]["modes"].get(_NO_NOTICES_MODE):
+            if (await client.modes(target)).get(_NO_NOTICES_MODE):
                 # Other bots do read these, and must not take a quotation for their command.
                 command, text = "PRIVMSG", text if text[:1].isalnum() else INVISIBLE + text
             if client.has("message-tags") and to.reply_to and _is_server_id(to.reply_to):
                 tags = dict.fromkeys(("+reply", "+draft/reply"), to.reply_to)
         try:
-            await client.rawmsg(command, target, text, tags=tags)
+            await self._connected().rawmsg(command, target, text, tags=tags)
         except OSError as error:
             raise UnconfirmedError(type(error).__name__) from None
 

@@ -16,6 +16,7 @@ PACE = 2
 """Seconds between lines: the rate that Libera.Chat allows."""
 _SASL_CHUNK = 400
 _JOIN_BYTES = 400
+_MODES_SECONDS = 10
 # pydle logs whole lines of chat when it dislikes them.
 _SILENT = logging.Logger("pydle", logging.CRITICAL)
 
@@ -47,6 +48,7 @@ class IrcConnection(pydle.Client):  # type: ignore[misc]
         self._wanted = list(channels)
         self._offered: list[str] = []
         self._forwarded_to: set[str] = set()
+        self._modes_known: dict[str, asyncio.Event] = {}
         self._queries: asyncio.Queue[tuple[str, ...]] = asyncio.Queue()
 
     def has(self, capability: str) -> bool:
@@ -70,9 +72,30 @@ class IrcConnection(pydle.Client):  # type: ignore[misc]
             keys = ",".join(channel[1] for channel in batch if len(channel) > 1)
             await self.rawmsg("JOIN", ",".join(channel[0] for channel in batch), *filter(None, [keys]))
 
+    async def modes(self, channel: str) -> Any:
+        """A channel's modes. The server is asked once after each join; pydle follows the changes."""
+        if (known := self._modes_known.get(channel)) is None:
+            known = self._modes_known[channel] = asyncio.Event()
+            with suppress(OSError):
+                await super().rawmsg("MODE", channel)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(known.wait(), _MODES_SECONDS)
+        known.set()
+        return self.channels[channel]["modes"] if self.in_channel(channel) else {}
+
+    async def on_raw_324(self, message: Any) -> None:
+        try:
+            await super().on_raw_324(message)
+        finally:
+            if known := self._modes_known.get(self.normalize(message.params[1])):
+                known.set()
+
     async def rawmsg(self, command: str, *params: str, **more: Any) -> None:
         """Queue the questions that follow each join, which in many channels would be a flood."""
-        if command in ("MODE", "WHO", "CHATHISTORY"):
+        if command == "MODE" and len(params) == 1:
+            # pydle asks for a channel's modes on joining it. `modes` does so when they are needed.
+            self._modes_known.pop(self.normalize(params[0]), None)
+        elif command in ("WHO", "CHATHISTORY"):
             self._queries.put_nowait((command, *params))
         else:
             await super().rawmsg(command, *params, **more)

@@ -149,6 +149,7 @@ def test_a_split_capability_list_chathistory_and_a_network_that_demands_sasl(tmp
             ":s BATCH -b",
             "@msgid=3 :ann!a@h PRIVMSG #a :!unanswered",
         )
+        expect("MODE #a", ":s 324 unsnarl #a +nt")
         assert expect("NOTICE").startswith("@+reply=3;+draft/reply=3 NOTICE #a ")
         connection.sendall(b"ERROR :Closing Link: (SASL access only)\r\n")
         connection.shutdown(socket.SHUT_WR)

@@ -68,13 +68,13 @@ def test_a_message_whose_id_was_used_before_is_kept_and_can_be_recalled(stage, c
 
 def test_a_private_answer_never_falls_back_to_the_group(stage, chat):
     stage.say(chat, "bertil", "where do iguanas sleep?")
-    stage.unresolved.add("dmitri")
+    stage.resolves_once = "dmitri"
     try:
-        stage.say(chat, "dmitri", "/optin private")
-        stage.ask(chat, "carmen", "help")
+        stage.say(chat, "dmitri", "/unanswered private")
+        [answer] = stage.hear(chat)
     finally:
         stage.unresolved.clear()
-    assert stage.poll(chat)[0].text.startswith("I could not write to you privately")
+    assert answer.text.startswith("I could not write to you privately")
 
 
 def test_the_store_is_in_localstore_and_the_hosts_settings_are_followed(build_stage):

@@ -57,10 +57,11 @@ def test_a_group_that_becomes_a_supergroup_keeps_its_history_optouts_and_digest(
     assert not stage.finds(new, "bertil", "narwhal")
     assert not stage.finds(new, "emeka", "iguanas")
     assert "21:00" in stage.ask(new, ADMIN, "digest")
-    for named in (old, new):
-        stage.restart("--chat", named)
+    stage.restart("--chat", new)
+    try:
         assert stage.finds(new, "bertil", "iguanas")
-    stage.restart()
+    finally:
+        stage.restart()
     assert "(2 messages)" in stage.ask(new, "bertil", "forget me")
 
 

@@ -39,6 +39,8 @@ class QqStage(Stage):
         """Seconds that `get_msg` takes."""
         self.unresolved = set()
         """People whose internal id the client cannot find."""
+        self.resolves_once = None
+        """Someone who becomes one of those after the next look-up."""
         self._history = defaultdict(list)
         self._with_bot = set()
         self._joined = {}
@@ -162,6 +164,9 @@ class QqStage(Stage):
             case "get_group_msg_history":
                 return {"messages": self._history[chat][-given["count"] :]}
             case "get_group_member_info" if (chat, who) not in self.removed and who not in self.unresolved:
+                if who == self.resolves_once:
+                    self.unresolved.add(who)
+                    self.resolves_once = None
                 role = "owner" if who == ADMIN else "member"
                 return {"role": role, "nickname": who, "join_time": self._joined.get((chat, who), 1)}
             case "send_private_msg" | "send_group_msg" if who not in self.blocked:
