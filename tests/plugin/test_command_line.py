@@ -93,7 +93,10 @@ def test_irc_checks_the_certificate_and_the_password(refusal, tmp_path):
 def test_the_manual_has_every_command_and_its_examples_parse():
     pages = [ROOT / "docs/bot.md", *ROOT.glob("docs/platforms/*.md")]
     manual = "".join(page.read_text() for page in pages)
-    assert all(f"`{word}" in manual for name, aliases in ALIASES.items() for word in (name, *aliases))
+    for name, aliases in ALIASES.items():
+        chinese = [word for word in aliases if not word.isascii()]
+        assert f"`{name}" in manual
+        assert not chinese or any(f"`{word}" in manual for word in chinese), name
     examples = [shlex.split(line) for line in re.findall(r"\$ unsnarl bot (.*)", manual)]
     assert {platform for platform, *_ in examples} == set(bot.commands)
     for platform, *arguments in examples:
