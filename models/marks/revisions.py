@@ -78,6 +78,11 @@ def revision_pairs(
     return a, b, values
 
 
+def names_a_time(text: str) -> bool:
+    """Whether a lower-case text names a day or a time of day."""
+    return bool(_DAY.search(text) or _CLOCK.search(text))
+
+
 def _found(search: Callable[[str], object], texts: list[str]) -> Array:
     return np.array([search(text) is not None for text in texts], bool)
 

@@ -5,9 +5,9 @@ from unsnarl.models.folder import ModelConfig
 TITLES = "titles"
 """The model's folder."""
 
-WORD_OUTPUTS = ("in_title", "opens", "closes", "joins")
-"""Whether a word is in its thread's title; and if it is, whether it is the title's first word, its last, and
-followed there by the word that follows it in the message."""
+PHRASE_OUTPUTS = ("phrase", "noun_phrase")
+"""Whether a run of words can stand alone, and whether it is a noun with its modifiers."""
+MAX_PHRASE_WORDS = 10
 
 
 class TitlesConfig(ModelConfig, frozen=True, kw_only=True):
@@ -15,5 +15,6 @@ class TitlesConfig(ModelConfig, frozen=True, kw_only=True):
 
     n_words: int
     """Rows of the model's own word table."""
-    width: int = 32
+    width: int = 48
+    phrase_width: int = 16
     dropout_prob: float = 0.15

@@ -1,10 +1,10 @@
-"""The title model: a BiGRU that tags each word of a message."""
+"""The title model: a BiGRU that tags each word of a message, and each short run of its words."""
 
 import torch
 from torch import Tensor, nn
 
 from unsnarl.models.layers import BiRNN, feed_forward
-from unsnarl.models.titles.config import WORD_OUTPUTS, TitlesConfig
+from unsnarl.models.titles.config import MAX_PHRASE_WORDS, PHRASE_OUTPUTS, TitlesConfig
 
 
 class WordTagger(nn.Module):
@@ -19,13 +19,21 @@ class WordTagger(nn.Module):
         self.features = feed_forward(len(config.features["word"]), width, width)
         self.dropout = nn.Dropout(config.dropout_prob)
         self.bigru = BiRNN(nn.GRU, width, width // 2)
-        self.output = feed_forward(2 * width, width, len(WORD_OUTPUTS))
+        self.hidden = nn.Linear(2 * width, width)
+        self.output = nn.Linear(width, 1)
+        self.edges = nn.Linear(width, 3 * config.phrase_width)
+        self.phrase_output = nn.Linear(config.phrase_width, len(PHRASE_OUTPUTS))
 
-    def forward(self, vectors: Tensor, words: Tensor, features: Tensor, mask: Tensor) -> Tensor:
-        """[messages, words, ...] to logits [messages, words, outputs]."""
+    def forward(self, vectors: Tensor, words: Tensor, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """[messages, words, ...] to logits [messages, words] of being in the title, and [messages, words, lengths, outputs]."""
         tokens = self.dropout(0.3 * self.project(vectors) + self.words(words)) + self.features(features)
-        logits: Tensor = self.output(torch.cat([tokens, self.bigru(tokens, mask)], -1))
-        return logits
+        states = self.hidden(torch.cat([tokens, self.bigru(tokens, mask)], -1)).relu()
+        # A run is the sum of a vector for its first word, one for its last, and one for each word after the first.
+        first, last, inner = self.edges(states).chunk(3, -1)
+        running = 0.3 * inner.cumsum(1)
+        ends = nn.functional.pad(last + running, (0, 0, 0, MAX_PHRASE_WORDS))
+        shifted = torch.stack([ends[:, n : n - MAX_PHRASE_WORDS] for n in range(MAX_PHRASE_WORDS)], 2)
+        return self.output(states)[..., 0], self.phrase_output(((first - running)[:, :, None] + shifted).relu())
 
 
 class Network(nn.Module):

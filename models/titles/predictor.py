@@ -10,7 +10,7 @@ from unsnarl.models.features.titles import WORD
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.marks.table import sigmoid
 from unsnarl.models.registry import ModelRegistry
-from unsnarl.models.titles.config import TITLES, WORD_OUTPUTS, TitlesConfig
+from unsnarl.models.titles.config import MAX_PHRASE_WORDS, PHRASE_OUTPUTS, TITLES, TitlesConfig
 
 _BATCH = 48
 
@@ -49,11 +49,13 @@ class TitlePredictor:
         self._part = model.part("tagger")
 
     def probabilities(self, offsets: Ints, ids: Ints, features: Mapping[str, Array]) -> dict[str, Floats]:
-        """Each of `WORD_OUTPUTS`, [words]."""
+        """`in_title` [words], and each of `PHRASE_OUTPUTS`, [words, lengths]."""
         inputs = WordInputs(offsets, ids, self._columns.stack(features))
-        logits = np.empty((len(ids), len(WORD_OUTPUTS)), np.float32)
+        logits = np.empty(len(ids), np.float32)
+        phrases = np.empty((len(ids), MAX_PHRASE_WORDS, len(PHRASE_OUTPUTS)), np.float32)
         order = np.argsort(np.diff(offsets), kind="stable")
         for start in range(0, len(order), _BATCH):
             positions, real, arrays = inputs.padded(order[start : start + _BATCH], self._table, self._lexicon)
-            logits[positions[real]] = self._part(*arrays)[0][real]
-        return dict(zip(WORD_OUTPUTS, sigmoid(logits).T, strict=True))
+            logits[positions[real]], phrases[positions[real]] = (found[real] for found in self._part(*arrays))
+        outputs = (sigmoid(logits), *sigmoid(phrases).transpose(2, 0, 1))
+        return dict(zip(("in_title", *PHRASE_OUTPUTS), outputs, strict=True))

@@ -178,6 +178,7 @@ class DigestWriter:
         for place, pick in sorted(picks.items()):
             key = pick.section, chat.events[place].thread or "", place * (pick.section != "other")
             grouped.setdefault(key, []).append(pick)
+        elsewhere = {place for place, pick in picks.items() if pick.section != "other"}
         titles = chat.titles([thread for _, thread, _ in grouped])
         entries = [
             DigestEntry(
@@ -186,7 +187,7 @@ class DigestWriter:
                 title.text,
                 self._status(own),
                 len(chat.threads[thread]),
-                self._points(own, thread, scope),
+                self._points(own, thread, scope, elsewhere),
             )
             for ((section, thread, _), own), title in zip(grouped.items(), titles, strict=True)
         ]
@@ -199,13 +200,13 @@ class DigestWriter:
         questions = (scores.questions.get(pick.place) or scores.answered.get(pick.place) for pick in picks)
         return next((question.status for question in questions if question), "chat")
 
-    def _points(self, picks: Sequence[_Pick], thread: str, scope: Container[int]) -> list[Point]:
+    def _points(self, picks: Sequence[_Pick], thread: str, scope: Container[int], elsewhere: Container[int]) -> list[Point]:
         chat, scores = self._chat, self.importance
         importances = [math.tanh(pick.value) for pick in picks]
         if picks[0].section == "other" and chat.marks.is_labelled:
-            given = chat.given_points(chat.threads[thread])
-            if given := [p for p in given if all(chat.places[source] in scope for source in p.sources)]:
-                return [p._replace(importance=value) for p, value in zip(given, importances, strict=False)]
+            given = self._given_points(picks, thread, scope, elsewhere)
+            if given:
+                return [point._replace(importance=value) for point, value in zip(given, importances, strict=False)]
         points, shown = [], {pick.place for pick in picks}
         for (place, section, _), importance in zip(picks, importances, strict=True):
             role: Role = "asked" if place in scores.questions and section != "notable" else "said"
@@ -213,3 +214,11 @@ class DigestWriter:
                 role = "answer"
             points.append(chat.point(place, role, importance, is_notice=section == "notable"))
         return points
+
+    def _given_points(self, picks: Sequence[_Pick], thread: str, scope: Container[int], elsewhere: Container[int]) -> list[Point]:
+        """As many of a label's lines as there are picks: those that rest on the picks, or else the latest."""
+        chat, picked = self._chat, {pick.place for pick in picks}
+        lines = [([chat.places[source] for source in point.sources], point) for point in chat.given_points(chat.threads[thread])]
+        lines = [line for line in lines if all(place in scope and place not in elsewhere for place in line[0])]
+        best = sorted(lines, key=lambda line: (not picked.isdisjoint(line[0]), max(line[0])))[-len(picks) :]
+        return [point for _, point in sorted(best)]

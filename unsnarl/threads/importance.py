@@ -2,7 +2,11 @@
 
 from collections.abc import Container
 
+from unsnarl.models.marks.revisions import names_a_time
+from unsnarl.phrases import CHANGE_OF_PLAN
+from unsnarl.text import words
 from unsnarl.threads.marked_chat import MarkedChat
+from unsnarl.threads.passages import is_pasted
 from unsnarl.threads.points import substance
 from unsnarl.threads.repeats import find_repeats
 
@@ -20,7 +24,10 @@ P = dict(
     cap=6,
 )
 
-_STALE_SHARE = 0.2
+_DISCOUNT = 0.2
+_STALE_REACH = 300
+_READ_CHARS = 400
+_TELLING_WEIGHT = 5.0
 
 
 class Importance:
@@ -45,7 +52,9 @@ class Importance:
                 # What changes a plan, or completes a list, matters as much as that did.
                 floor = 2 * P["must"] if old in self.repeats.next_versions else 0.0
                 self.notable[new] = max(self.notable[new], self.notable[old], floor)
-                self._discount_talk(chat, old, new)
+        self._stale: set[int] = set()
+        self._discount_pastes(chat)
+        self._find_stale_talk(chat)
 
     def of(self, place: int) -> float:
         """From 0 to 1."""
@@ -63,10 +72,35 @@ class Importance:
             return place in self.repeats.next_versions and self.superseded[place] not in scope
         if (original := self.repeats.originals.get(place)) is not None:
             return not (place in self.repeats.echoed or original in scope or original in self.superseded)
-        return self._marks.noise[place] < P["noise"]
+        is_open = place in self.questions and self.questions[place].status == "unanswered"
+        return self._marks.noise[place] < P["noise"] and (is_open or place not in self._stale)
 
-    def _discount_talk(self, chat: MarkedChat, old: int, new: int) -> None:
-        """The replies to a plan, up to its change, are mostly about what no longer holds."""
-        for place in chat.threads[chat.events[old].thread or ""]:
-            if old < place < new and chat.events[place].parent == chat.events[old].id:
-                self.substance[place] *= _STALE_SHARE
+    def _discount_pastes(self, chat: MarkedChat) -> None:
+        """Code and logs are long and full of rare words, and tell a reader little."""
+        for place, event in enumerate(chat.events):
+            text = (event.text or "")[: 2 * _READ_CHARS]
+            if "\n" in text and self.notable[place] < 1 and self.substance[place] > P["floor"] and is_pasted(text):
+                self.substance[place] *= _DISCOUNT
+                self.notable[place] *= _DISCOUNT
+
+    def _find_stale_talk(self, chat: MarkedChat) -> None:
+        """Before a plan changed, people asked and talked about it with the old day or time."""
+        changed = {new: old for old, new in self._marks.revised_by.items()}
+        for new, notable in enumerate(self.notable):
+            text = _opening(chat, new) if notable >= P["must"] else ""
+            if not text or not (new in changed or (CHANGE_OF_PLAN.search(text) and names_a_time(text))):
+                continue
+            plan = chat.events[changed.get(new, new)]
+            terms = [word for word in words(text) if chat.models.glossary[word] > _TELLING_WEIGHT and not names_a_time(word)]
+            for place in range(max(new - _STALE_REACH, 0), new):
+                event, earlier = chat.events[place], _opening(chat, place)
+                if self.notable[place] < P["must"] and (
+                    event.parent == plan.id or (any(term in earlier for term in terms) and names_a_time(earlier))
+                ):
+                    self._stale.add(place)
+                    if place in self.questions and (answer := self.questions[place].answer):
+                        self._stale.add(answer)
+
+
+def _opening(chat: MarkedChat, place: int) -> str:
+    return (chat.events[place].text or "")[:_READ_CHARS].lower()

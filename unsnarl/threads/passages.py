@@ -12,6 +12,10 @@ MAX_CHARS = 4000
 """How much of a message is read."""
 
 _MAX_CLAUSE_WIDTH = 120
+_MIN_TYPED_SHARE = 0.3
+_MAX_QUOTED_CODE = 230
+_MIN_WORDS_BY_CODE = 20
+"""In characters: a longer message is quoted without its code blocks, if it says this much besides."""
 _QUOTED = re.compile(r"(?ms)^> [^\n]*$|^(`{3,})quote\n.*?^\1")
 _ADDRESS = re.compile(r"@?([^\s:,：，]{1,32}(?: [^\s:,：，]{1,16})??) ?[:,：，](?!//)\s*|@(\S{1,32})\s+")
 _CLAUSE_END = re.compile(
@@ -71,6 +75,8 @@ class MessageParser:
         text = text[:MAX_CHARS]
         if "\n" in text:
             text = _QUOTED.sub("", text).strip() or text
+            if "```" in text and len(text) > _MAX_QUOTED_CODE and len(_FENCED.sub("", text).strip()) > _MIN_WORDS_BY_CODE:
+                text = _FENCED.sub(" […] ", text)
         text = " ".join(text.split())
         if (address := _ADDRESS.match(text)) and (address[1] or address[2]) in self.members:
             text = text[address.end() :] or text
@@ -99,6 +105,12 @@ class MessageParser:
         terms = list(filter(self.glossary.__getitem__, found))
         # Pasted code and dumps are full of rare words, and tell a reader little.
         return Clause(text, bare, found, terms[:1] if len(terms) > 1 and _LOOKS_PASTED(bare) else terms)
+
+
+def is_pasted(text: str) -> bool:
+    """Whether a text is mostly code or a log."""
+    typed = sum([len(line) for line in _FENCED.sub("", text).split("\n") if not _MACHINE_TEXT(line)])
+    return typed < _MIN_TYPED_SHARE * len(text) and typed < _MAX_CLAUSE_WIDTH
 
 
 def terms_of(passage: Passage) -> set[str]:

@@ -1,6 +1,7 @@
 """The messages that a title may be taken from, as words with their features."""
 
 import re
+import zlib
 from collections.abc import Sequence
 from enum import IntEnum
 from itertools import chain
@@ -16,7 +17,7 @@ from unsnarl.threads.passages import MessageParser
 if TYPE_CHECKING:
     from unsnarl.models.registry import ModelRegistry
 
-MAX_MESSAGES = 3
+MAX_MESSAGES = 4
 MAX_WORDS = 40
 """How many messages of a thread are read, and how many words of each."""
 
@@ -59,7 +60,8 @@ _LISTED = {
         won't wont aren't wasn't hasn't haven't shouldn't couldn't wouldn't
         不 没 别 未 没有 不能 不要 不是 不会 不用 无法""",
     WordKind.PRONOUN: """i i'm im i've i'd i'll me you u you're we we're we've we'll us he she they it it's its that
-        that's this these those them there anyone someone anybody 我 你 他 她 它 我们 你们 他们 大家 这 那 这个 那个 谁""",
+        that's this these those them there anyone someone anybody
+        我 你 他 她 它 我们 你们 他们 大家 这 那 这个 那个 谁""",
 }
 _KINDS = {word: kind for kind, listed in _LISTED.items() for word in listed.split()}
 
@@ -88,6 +90,8 @@ class TitleWords(NamedTuple):
     """The words, normalised."""
     ids: Ints
     kinds: Ints
+    stems: Ints
+    """A number for each word, shared by its singular and its plural."""
     features: dict[str, Array]
     """The values of `WORD`."""
 
@@ -103,7 +107,7 @@ class WordTable(dict[str, int]):
         self._glossary = glossary
         self._new: list[str] = []
         self._plain: list[str] = []
-        self._columns = np.zeros((0, 2 + len(_PROPERTIES)), np.float32)
+        self._columns = np.zeros((0, 3 + len(_PROPERTIES)), np.float32)
 
     def __missing__(self, word: str) -> int:
         self._new.append(word)
@@ -126,13 +130,13 @@ class WordTable(dict[str, int]):
         threads, lengths, places, ranks, sizes, central, asks, notable = np.array(facts).reshape(-1, 8).T
         offsets = np.append(0, lengths.cumsum()).astype(np.int64)
         message = np.repeat(np.arange(len(texts)), np.diff(offsets))
-        ids, kinds = columns[:, :2].T.astype(np.int64)
+        ids, kinds, stems = columns[:, :3].T.astype(np.int64)
         content = np.flatnonzero(kinds == WordKind.CONTENT)
         counts = np.zeros((len(written), 3), np.float32)
         counted_words = zip([plain[n] for n in content.tolist()], message[content].tolist(), strict=True)
         found = [text.count(word) for word, number in counted_words for text in contexts[number]]
         counts[content] = np.reshape(found, (-1, 3))
-        features = dict(zip(_PROPERTIES, columns[:, 2:].T, strict=True)) | {
+        features = dict(zip(_PROPERTIES, columns[:, 3:].T, strict=True)) | {
             "is_break": kinds == WordKind.BREAK,
             "count": np.log1p(counts[:, 0]),
             "count_elsewhere": np.log1p((counts[:, 0] - counts[:, 2]).clip(0)),
@@ -146,7 +150,7 @@ class WordTable(dict[str, int]):
             "notable": notable[message],
             "thread_size": np.log(sizes)[message],
         }
-        return TitleWords(texts, threads.astype(np.int64), offsets, written, plain, ids, kinds, features)
+        return TitleWords(texts, threads.astype(np.int64), offsets, written, plain, ids, kinds, stems, features)
 
     def _cut(self, text: str) -> list[str]:
         if text.isascii():
@@ -170,7 +174,7 @@ class WordTable(dict[str, int]):
         return [self._plain[number] for number in numbers], self._columns[numbers]
 
     def _properties(self, word: str, plain: str) -> tuple[float, ...]:
-        """The word's kind, then the values of `_PROPERTIES`."""
+        """The word's kind and stem, then the values of `_PROPERTIES`."""
         weight = self._glossary[plain]
         if plain in _KINDS:
             kind = _KINDS[plain]
@@ -184,7 +188,8 @@ class WordTable(dict[str, int]):
             word[1:] != word[1:].lower(),
             any(map(str.isdigit, word)),
         )
-        return kind, self._glossary.idf(plain), weight, np.log(len(word)), *shape
+        stem = zlib.crc32(plain.removesuffix("s").encode(errors="replace")) >> 8
+        return kind, stem, self._glossary.idf(plain), weight, np.log(len(word)), *shape
 
 
 def _most_central(source: TitleSource, parser: MessageParser) -> list[tuple[int, str]]:

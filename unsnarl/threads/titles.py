@@ -1,4 +1,7 @@
-"""Titles and keywords: the phrase of a thread that is expected to share most words with a written title."""
+"""Titles and keywords. A title is a phrase of the thread, alone or with a noun phrase that names its subject.
+
+Of those that read well, the one is taken that is expected to share most words with a written title (ROUGE-1).
+"""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -17,22 +20,8 @@ if TYPE_CHECKING:
 
 MAX_KEYWORDS = 5
 
-P = dict(
-    maxw=12,
-    en=5.6,
-    zh=10.0,
-    cut=0.10,
-    opens=0.02,
-    closes=0.02,
-    pron=0.03,
-    inner=0.08,
-    zinner=0.02,
-    clause=0.015,
-    label=0.0,
-    zmax=16,
-    emax=9,
-    short=0.05,
-)
+P = dict(en=5.6, zh=10.0, form=.08, sure=.25, minp=.15, minn=.4, opens=.01, closes=.01, pron=.03, label=0.01, zmax=16, emax=9, short=.05, link=.25)
+_MIN_TERM_WEIGHT = 2.5
 
 
 class Title(NamedTuple):
@@ -58,138 +47,152 @@ class Titler:
             words = self._table.read(sources, parser)
         if not words.texts:
             return [Title()] * len(sources)
-        return choose_titles(
-            words, self._predictor.probabilities(words.offsets, words.ids, words.features), len(sources)
+        scores = self._predictor.probabilities(words.offsets, words.ids, words.features)
+        return choose_titles(words, scores, len(sources))
+
+
+class _Phrases:
+    """The runs of words that may stand in a title, in order of their first word."""
+
+    def __init__(self, words: TitleWords, scores: Mapping[str, Floats]) -> None:
+        kinds, chinese = words.kinds, words.features["chinese"] > 0
+        self._words = words
+        self.messages = np.repeat(np.arange(len(words.texts)), np.diff(words.offsets))
+        self.word_threads = words.threads[self.messages]
+        self.starts, extra = np.nonzero((scores["phrase"] > P["minp"]) & _may_start(kinds, words.offsets)[:, None])
+        self.ends = np.minimum(self.starts + extra + 1, len(kinds))
+        units = np.where(chinese, np.exp(words.features["characters"]).round(), 1) * (kinds != WordKind.DROPPED)
+        in_chinese = (np.bincount(self.word_threads, chinese) > 0)[self.word_threads]
+        keep = (
+            (self.messages[self.ends - 1] == self.messages[self.starts])
+            & (self.starts + extra < len(kinds))
+            & (self.sum(kinds == WordKind.BREAK) == 0)
+            & (self.sum(words.features["weight"]) > _MIN_TERM_WEIGHT)
+            & (self.sum(units) <= np.where(in_chinese[self.starts], P["zmax"], P["emax"]))
+            & ((kinds == WordKind.CONTENT) | chinese)[self.ends - 1]
         )
+        self.starts, self.ends, extra = self.starts[keep], self.ends[keep], extra[keep]
+        self.threads, self.in_chinese = self.word_threads[self.starts], in_chinese[self.starts]
+        self.lengths, self.shared = self.sum(units), self.sum(scores["in_title"] * units)
+        self.is_noun = scores["noun_phrase"][self.starts, extra] > P["minn"]
+        # A noun that is only fairly likely may be from another conversation, and would make nonsense of a title.
+        self.is_subject = self.is_noun & (self.shared > P["sure"] * self.lengths) & (self.sum(words.features["digit"]) < self.ends - self.starts)
+        self.costs = (
+            P["pron"] * self.sum(kinds == WordKind.PRONOUN)
+            - P["form"] * np.log(scores["phrase"][self.starts, extra])
+        )
+        self.noun_costs = -P["form"] * np.log(scores["noun_phrase"][self.starts, extra] + 1e-6)
+
+    def sum(self, values: Array) -> Array:
+        """Over each phrase's words."""
+        sums = np.append(0, np.cumsum(values, dtype=np.float64))
+        within: Array = sums[self.ends] - sums[self.starts]
+        return within
+
+    def rouge(self, shared: Array, lengths: Array) -> Array:
+        """The expected F1 with a written title of the usual length, less a cost for a lone word."""
+        expected: Array = 2 * shared / (lengths + np.where(self.in_chinese, P["zh"], P["en"]))
+        return expected - P["short"] * (lengths < np.where(self.in_chinese, 4, 2))
+
+    def best(self, values: Array) -> Ints:
+        """For each phrase, the best one of its thread."""
+        firsts = np.flatnonzero(np.diff(self.threads, prepend=-1))
+        return np.repeat(np.lexsort((-values, self.threads))[firsts], np.diff(firsts, append=len(values)))
+
+    def repeat(self, others: Ints) -> Array:
+        """Whether each phrase has a telling word of the other one that is given for it."""
+        marks = np.zeros(len(self._words.kinds) + 1, np.int64)
+        chosen = np.unique(others)
+        marks[self.starts[chosen]] += 1
+        marks[self.ends[chosen]] -= 1
+        keys = self.word_threads << 32 | self._words.stems
+        taken = keys[(np.cumsum(marks)[:-1] > 0) & (self._words.kinds == WordKind.CONTENT)]
+        return self.sum(np.isin(keys, taken)) > 0
+
+    def text(self, index: int) -> str:
+        """In its writer's spelling, less its articles."""
+        words, start = self._words, self.starts[index]
+        message = self.messages[start]
+        text, place, pieces = words.texts[message], 0, []
+        for number in range(words.offsets[message], self.ends[index]):
+            word = words.written[number]
+            found = text.find(word, place)
+            if number >= start and words.kinds[number] != WordKind.DROPPED:
+                pieces.append(" " + word if pieces and found > place else word)
+            place = found + len(word)
+        return "".join(pieces)
 
 
 def choose_titles(words: TitleWords, scores: Mapping[str, Floats], n_threads: int) -> list[Title]:
     """A title for each source of the words, given the title model's probabilities."""
     titles = [Title()] * n_threads
-    chinese = words.features["chinese"] > 0
-    units = np.where(chinese, np.exp(words.features["characters"]).round(), 1) * (
-        words.kinds != WordKind.DROPPED
-    )
-    message = np.repeat(np.arange(len(words.texts)), np.diff(words.offsets))
-    values, ends = _best_phrases(words, scores, units, message)
-    threads = words.threads[message]
-    firsts = np.flatnonzero(np.diff(threads, prepend=-1))
-    starts = np.lexsort((-values, threads))[firsts].tolist()
-    is_term = (
-        (words.kinds == WordKind.CONTENT)
-        & (words.features["weight"] > 2.5)
-        & (words.features["characters"] > 0)
-    )
-    likely = scores["in_title"] * is_term
-    ranked = np.lexsort((-likely, threads))
-    for first, start, size in zip(
-        firsts.tolist(), starts, np.diff(firsts, append=len(threads)).tolist(), strict=True
-    ):
-        if values[start] > -1:
-            best = ranked[first : first + min(size, 2 * MAX_KEYWORDS)]
-            terms = best[likely[best] > likely[best[0]] / 4].tolist()
-            text = _as_written(words, message[start], start, ends[start])
-            if terms and P["label"] < 5:
-                text = _with_subject(text, words, scores["in_title"], units, terms, slice(start, ends[start]))
-            titles[threads[first]] = Title(text, _keywords([words.plain[term] for term in terms]))
+    phrases = _Phrases(words, scores)
+    if not len(phrases.starts):
+        return titles
+    alone = phrases.rouge(phrases.shared, phrases.lengths) - phrases.costs
+    single = phrases.best(alone)
+
+    def paired(nouns: Ints, mains: Ints) -> Array:
+        lengths = phrases.lengths[nouns] + phrases.lengths[mains]
+        value = phrases.rouge(phrases.shared[nouns] + phrases.shared[mains], lengths)
+        fits = phrases.is_subject[nouns] & (lengths <= np.where(phrases.in_chinese, P["zmax"] + 2, P["emax"] + 1))
+        return np.where(fits, value - phrases.noun_costs[nouns] - phrases.costs[mains] - P["label"], -np.inf)
+
+    # Coordinate ascent: the best subject for the best phrase, then the best phrase for that subject.
+    every = np.arange(len(alone))
+    noun = phrases.best(np.where(phrases.repeat(single), -np.inf, paired(every, single)))
+    values = np.where(phrases.repeat(noun), -np.inf, paired(noun, every))
+    main = phrases.best(values)
+    keywords = _keywords(words, scores["in_title"], phrases.word_threads)
+    for first in np.flatnonzero(np.diff(phrases.threads, prepend=-1)).tolist():
+        if values[main[first]] > alone[single[first]]:
+            text = _joined(phrases, noun[first], main[first])
+        else:
+            text = _capitalised(phrases.text(single[first]))
+        thread = int(phrases.threads[first])
+        titles[thread] = Title(text, keywords.get(thread, ()))
     return titles
 
 
-def _best_phrases(
-    words: TitleWords, scores: Mapping[str, Floats], units: Array, message: Ints
-) -> tuple[Array, Ints]:
-    """For each word, the value of the best phrase that starts there, and where that ends."""
-    kinds, chinese, size = words.kinds, words.features["chinese"] > 0, len(units)
-    breaks = kinds == WordKind.BREAK
-    last = np.append(message[1:] != message[:-1], True)
-    clause_ends = last | np.roll(breaks, -1)
-    clause_starts = np.roll(last | breaks, 1)
-    content = kinds == WordKind.CONTENT
-    # A cut between two words that carry meaning may part a name or a noun from what it belongs to.
-    parts_chunk = content & np.roll(content, -1) & ~last
-    single = chinese & (units == 1)
-    cut_cost = ~clause_ends * (
-        P["clause"] + parts_chunk * (P["cut"] * scores["joins"] + np.where(chinese, P["zinner"], P["inner"]))
-    )
-    cut_cost += parts_chunk * single * np.roll(single, -1)
-    negated = np.roll(kinds == WordKind.NEGATION, 1) & ~clause_starts
+def _may_start(kinds: Ints, offsets: Ints) -> Array:
+    """A phrase must not start just after a negation, since it would say the opposite."""
+    follows = np.roll(kinds != WordKind.BREAK, 1)
+    follows[offsets[:-1]] = False
+    negated = np.roll(kinds == WordKind.NEGATION, 1) & follows
     for _ in range(3):
-        negated |= np.roll(negated & ~content, 1) & ~clause_starts
-    may_start = (content | (kinds == WordKind.OPENER) | (kinds == WordKind.NEGATION)) & ~negated
-    opening = np.where(
-        may_start,
-        P["opens"] * np.log(scores["opens"] + 0.02) - np.roll(cut_cost, 1) * ~clause_starts,
-        -np.inf,
-    )
-    may_end = content | (chinese & clause_ends & (kinds != WordKind.PRONOUN) & ~breaks)
-    closing = np.where(may_end, P["closes"] * np.log(scores["closes"] + 0.02) - cut_cost, -np.inf)
-
-    reach = P["maxw"]
-    ends = np.minimum(np.arange(size)[:, None] + np.arange(1, reach + 1), size)
-
-    def within(values: Array) -> Array:
-        sums = np.append(0, np.cumsum(values, dtype=np.float64))
-        spans: Array = (sums[ends] - sums[:-1, None]).astype(np.float32)
-        return spans
-
-    in_chinese = (np.bincount(words.threads[message], chinese) > 0)[words.threads[message], None]
-    lengths = within(units)
-    expected = 2 * within(scores["in_title"] * units) / (lengths + np.where(in_chinese, P["zh"], P["en"]))
-    values = expected + opening[:, None] + closing[ends - 1] - P["pron"] * within(kinds == WordKind.PRONOUN)
-    values -= P["short"] * (lengths < np.where(in_chinese, 4, 2))
-    allowed = (
-        (within(breaks) == 0)
-        & (message[ends - 1] == message[:, None])
-        & (within(words.features["weight"]) > 2.5)
-    )
-    values[~allowed | (lengths > np.where(in_chinese, P["zmax"], P["emax"]))] = -np.inf
-    best = values.argmax(axis=1)
-    return values[np.arange(size), best], ends[np.arange(size), best]
+        negated |= np.roll(negated & (kinds != WordKind.CONTENT), 1) & follows
+    may_start: Array = np.isin(kinds, (WordKind.CONTENT, WordKind.OPENER, WordKind.NEGATION)) & ~negated
+    return may_start
 
 
-def _as_written(words: TitleWords, message: int, start: int, end: int) -> str:
-    """The phrase in its writer's spelling, less its articles, with a capital unless it opens with a name of a thing."""
-    text, place, pieces = words.texts[message], 0, []
-    for index in range(words.offsets[message], end):
-        word = words.written[index]
-        found = text.find(word, place)
-        if index >= start and words.kinds[index] != WordKind.DROPPED:
-            pieces.append(" " + word if pieces and found > place else word)
-        place = found + len(word)
-    return _capitalised("".join(pieces))
+def _joined(phrases: _Phrases, noun: int, main: int) -> str:
+    if not phrases.is_noun[main]:
+        subject, rest = phrases.text(noun), phrases.text(main)
+        return f"{subject}：{rest}" if phrases.in_chinese[main] else f"{_capitalised(subject)}: {rest}"
+    first, second = map(phrases.text, sorted((noun, main)))
+    return f"{first}、{second}" if phrases.in_chinese[main] else f"{_capitalised(first)} and {second}"
 
 
 def _capitalised(text: str) -> str:
+    """A name such as iOS or eliza-starter keeps its spelling."""
     first = text.partition(" ")[0]
-    return (
-        text[0].upper() + text[1:]
-        if first.replace("'", "").isalpha() and first.islower() and not has_chinese(text)
-        else text
-    )
+    is_word = first.replace("'", "").isalpha() and first.islower() and not has_chinese(text)
+    return text[0].upper() + text[1:] if is_word else text
 
 
-def _with_subject(
-    text: str, words: TitleWords, in_title: Floats, units: Array, terms: Sequence[int], span: slice
-) -> str:
-    lower = text.lower()
-    term = next((t for t in terms if words.plain[t].removesuffix("s") not in lower), None)
-    if term is None or (words.features["digit"][term] and words.plain[term][0].isdigit()):
-        return text
-    zh = has_chinese(text)
-    have = 2 * float(in_title[span] @ units[span]) / (units[span].sum() + (P["zh"] if zh else P["en"]))
-    if 2 * in_title[term] < have + P["label"]:
-        return text
-    return f"{words.written[term]}：{text}" if zh else f"{_capitalised(words.written[term])}: {text}"
-
-
-def _keywords(terms: Sequence[str]) -> tuple[str, ...]:
-    chosen: list[str] = []
-    for term in terms:
-        stem = term.removesuffix("s")
-        if (
-            not term[0].isdigit()
-            and "'" not in term
-            and not any(stem in word or word in term for word in chosen)
-        ):
-            chosen.append(term)
-    return tuple(chosen[:MAX_KEYWORDS])
+def _keywords(words: TitleWords, in_title: Floats, threads: Ints) -> dict[int, tuple[str, ...]]:
+    """For each thread, the words most likely to be in its title, less numbers and forms of each other."""
+    is_term = (words.kinds == WordKind.CONTENT) & (words.features["weight"] > _MIN_TERM_WEIGHT)
+    likely = in_title * is_term * (words.features["characters"] > 0)
+    best = np.zeros(threads[-1] + 1, np.float32)
+    np.maximum.at(best, threads, likely)
+    terms = np.flatnonzero(likely > best[threads] / 4)
+    terms = terms[np.argsort(-likely[terms], kind="stable")]
+    found: dict[int, list[str]] = {}
+    for index, thread in zip(terms.tolist(), threads[terms].tolist(), strict=True):
+        chosen, term = found.setdefault(thread, []), words.plain[index]
+        if len(chosen) < MAX_KEYWORDS and term[0].isalpha() and "'" not in term:
+            stem = term.removesuffix("s")
+            if not any([stem in word or word in term for word in chosen]):
+                chosen.append(term)
+    return {thread: tuple(chosen) for thread, chosen in found.items()}
