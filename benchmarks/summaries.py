@@ -1,8 +1,4 @@
-"""Scores what `unsnarl summarize --json` and `unsnarl threads --json` give on labelled data.
-
-A summaries file has {id, turns: [{sender, text}], summaries} a line, and is scored by ROUGE-1. A replies file
-has messages with `parents`, and scores the status `unanswered`. Either may be gzipped.
-"""
+"""Scores `unsnarl summarize --json` by ROUGE-1, on files with {id, turns: [{sender, text}], summaries} a line."""
 
 import argparse
 import gzip
@@ -10,7 +6,7 @@ import json
 import re
 import subprocess
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -72,48 +68,6 @@ def score_summaries(items: list[dict]) -> None:
         print(f"  ROUGE-1 {stemmed:.1f} ({plain:.1f} unstemmed) on {len(items)} items: {name}")
 
 
-def gold_threads(rows: list[dict]) -> list[list[dict]]:
-    """The labelled threads whose start is labelled too. A message with two parents counts in both threads."""
-    roots: dict[tuple[str, str], set[str]] = defaultdict(set)
-    threads = defaultdict(list)
-    for row in rows:
-        if row["parents"] is not None and row.get("kind") != "notice":
-            own = roots[row["group"], row["id"]]
-            own.update(*([roots[row["group"], parent] for parent in row["parents"]] or [{row["id"]}]))
-            for root in own:
-                threads[row["group"], root].append(row)
-    return list(threads.values())
-
-
-def score_unanswered(rows: list[dict]) -> None:
-    """A gold thread is called unanswered if the predicted thread that holds its first message is."""
-    messages = [{key: row[key] for key in row.keys() - {"parents", "thread"}} for row in rows]
-    thread_of = {(event["group"], event["id"]): event["thread"] for event in unsnarl(messages, "annotate")}
-    records = {
-        (record["group"], record["thread"]): record for record in unsnarl(messages, "threads", "--json")
-    }
-
-    def status(thread: list[dict]) -> str:
-        group = thread[0]["group"]
-        return records[group, thread_of[group, thread[0]["id"]]]["status"]
-
-    def has_mark(thread: list[dict]) -> bool:
-        return any("?" in row["text"] for row in thread if row["sender"] == thread[0]["sender"])
-
-    threads = gold_threads(rows)
-    for name, chosen in (
-        ("threads in which unsnarl finds a question", [t for t in threads if status(t) != "chat"]),
-        ("threads whose opener wrote a question mark", list(filter(has_mark, threads))),
-        ("all threads, lone greetings and remarks too", threads),
-    ):
-        pairs = Counter((status(t) == "unanswered", len({row["sender"] for row in t}) == 1) for t in chosen)
-        right, extra, missed = pairs[True, True], pairs[True, False], pairs[False, True]
-        print(
-            f"  unanswered F1 {200 * right / (2 * right + extra + missed):.1f}"
-            f" ({right} found, {extra} wrongly, {missed} missed) on {len(chosen)} {name}"
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
@@ -121,7 +75,7 @@ def main() -> None:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
             rows = [json.loads(line) for line in lines]
         print(path, flush=True)
-        (score_summaries if "turns" in rows[0] else score_unanswered)(rows)
+        score_summaries(rows)
 
 
 if __name__ == "__main__":

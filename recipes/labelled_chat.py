@@ -3,7 +3,7 @@
 import gzip
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -70,3 +70,18 @@ def gold_of(rows: list[dict]) -> dict[str | None, Gold]:
 def units(text: str) -> Counter[str]:
     """What ROUGE-1 counts: words, and Chinese characters."""
     return Counter(_UNIT.findall(text.lower()))
+
+
+def gold_statuses(gold: Mapping[str | None, Gold]) -> dict[str | None, str]:
+    """A question is unanswered if nothing later in its conversation answers or settles."""
+    statuses = {}
+    closed, settled = set(), set()
+    for id, label in reversed(gold.items()):
+        if {"answers", "settles"} & set(label.marks):
+            closed.add(label.thread)
+        if "asks" in label.marks:
+            resolved = (label.thread, label.sender) in settled
+            statuses[id] = "resolved" if resolved else "answered" if label.thread in closed else "unanswered"
+        if "settles" in label.marks:
+            settled.add((label.thread, label.sender))
+    return statuses

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 from torch.nn.functional import cross_entropy
 
-from recipes.labelled_chat import Gold, LabelledChat
+from recipes.labelled_chat import Gold, LabelledChat, gold_statuses
 from recipes.marks_text import text_targets
 from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.encoders.static import StaticEncoder
@@ -107,21 +107,6 @@ def fit_structure(network: Network, examples: StructureExamples, seed: int = 0) 
         ),
         score=None,
     )
-
-
-def gold_statuses(gold: Mapping[str | None, Gold]) -> dict[str | None, str]:
-    """A question is unanswered if nothing later in its conversation answers or settles."""
-    statuses = {}
-    closed, settled = set(), set()
-    for id, label in reversed(gold.items()):
-        if {"answers", "settles"} & set(label.marks):
-            closed.add(label.thread)
-        if "asks" in label.marks:
-            resolved = (label.thread, label.sender) in settled
-            statuses[id] = "resolved" if resolved else "answered" if label.thread in closed else "unanswered"
-        if "settles" in label.marks:
-            settled.add((label.thread, label.sender))
-    return statuses
 
 
 def _chat_examples(

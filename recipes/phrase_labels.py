@@ -33,12 +33,22 @@ class PhraseLabeller:
 
     def labels(self, words: TitleWords) -> Array:
         """[words, `MAX_PHRASE_WORDS`, `PHRASE_OUTPUTS`]: for each word, the runs of each length that start there."""
-        spans = {text: slice(*words.offsets[n : n + 2]) for n, text in enumerate(words.texts) if text not in self.known}
+        spans = {
+            text: slice(*words.offsets[n : n + 2])
+            for n, text in enumerate(words.texts)
+            if text not in self.known
+        }
         english = [text for text in spans if not has_chinese(text)]
-        parsed = dict(zip(english, self._english.pipe(text.replace("|", ".")[:320] for text in english), strict=True))
+        parsed = dict(
+            zip(english, self._english.pipe(text.replace("|", ".")[:320] for text in english), strict=True)
+        )
         for text, span in spans.items():
             written, kinds = words.written[span], words.kinds[span].tolist()
-            judge = _EnglishJudge(parsed[text], text, written) if text in parsed else _ChineseJudge(written, kinds, self._chinese)
+            judge = (
+                _EnglishJudge(parsed[text], text, written)
+                if text in parsed
+                else _ChineseJudge(written, kinds, self._chinese)
+            )
             labels = self.known[text] = np.zeros((len(written), MAX_PHRASE_WORDS, len(PHRASE_OUTPUTS)), bool)
             for start, end in _runs(kinds):
                 labels[start, end - start - 1] = judge.judge(start, end)
@@ -66,7 +76,9 @@ class _EnglishJudge:
         for word in written:
             found = text.find(word, place)
             place = found + len(word)
-            self._edges.append((int(np.searchsorted(starts, found, "right")) - 1, int(np.searchsorted(starts, place))))
+            self._edges.append(
+                (int(np.searchsorted(starts, found, "right")) - 1, int(np.searchsorted(starts, place)))
+            )
 
     def judge(self, start: int, end: int) -> tuple[bool, bool]:
         inside = range(self._edges[start][0], self._edges[end - 1][1])
@@ -80,7 +92,10 @@ class _EnglishJudge:
             is_plain = all(self._tokens[index].dep_ in _MODIFIERS for index in inside if index != root.i)
             return root.dep_ != "compound", is_plain and root.dep_ != "compound"
         has_subject = any(child.dep_.startswith("nsubj") and child.i in inside for child in root.children)
-        opens_well = has_subject or (root.tag_ in ("VB", "VBG", "VBN", "VBD") and (first is root or first.tag_[0] == "W" or first.dep_ in ("neg", "aux")))
+        opens_well = has_subject or (
+            root.tag_ in ("VB", "VBG", "VBN", "VBD")
+            and (first is root or first.tag_[0] == "W" or first.dep_ in ("neg", "aux"))
+        )
         return root.pos_ in ("VERB", "AUX") and opens_well and len(inside) > 1, False
 
     @staticmethod
@@ -91,7 +106,11 @@ class _EnglishJudge:
             child.i
             for child in token.children
             if child.dep_ in _INSEPARABLE
-            or (child.dep_ == "prep" and child.i == token.i + 1 and (needs_preposition or child.lower_ == "of"))
+            or (
+                child.dep_ == "prep"
+                and child.i == token.i + 1
+                and (needs_preposition or child.lower_ == "of")
+            )
         ]
 
 
@@ -100,7 +119,10 @@ class _ChineseJudge:
 
     def __init__(self, written: Sequence[str], kinds: Sequence[int], tags: dict[str, str]) -> None:
         self._written, self._kinds = [*written, ""], [*kinds, WordKind.BREAK]
-        self._tags = [tags.get(word, "n") if has_chinese(word) else "m" if word[0].isdigit() else "n" for word in written] + ["x"]
+        self._tags = [
+            tags.get(word, "n") if has_chinese(word) else "m" if word[0].isdigit() else "n"
+            for word in written
+        ] + ["x"]
         self._is_noun = [
             kind == WordKind.CONTENT and (tag[0] in "njs" or tag in ("vn", "an", "b", "l"))
             for kind, tag in zip(self._kinds, self._tags, strict=True)
@@ -114,15 +136,27 @@ class _ChineseJudge:
         if all(nouns[start:end]):
             whole = not nouns[start - 1] and not nouns[end] and len("".join(self._written[start:end])) > 1
             return whole, whole
-        opens_clause = all(kind != WordKind.CONTENT for kind in self._clause_before(start)) and self._written[start - 1] != "的"
-        opens_object = before != WordKind.BREAK and not nouns[start - 1] and nouns[start] and self._tags[start - 1][0] in "vpc"
-        closes_clause = kinds[end] == WordKind.BREAK or (self._tags[end][0] in "uy" and kinds[end + 1] == WordKind.BREAK)
+        opens_clause = (
+            all(kind != WordKind.CONTENT for kind in self._clause_before(start))
+            and self._written[start - 1] != "的"
+        )
+        opens_object = (
+            before != WordKind.BREAK
+            and not nouns[start - 1]
+            and nouns[start]
+            and self._tags[start - 1][0] in "vpc"
+        )
+        closes_clause = kinds[end] == WordKind.BREAK or (
+            self._tags[end][0] in "uy" and kinds[end + 1] == WordKind.BREAK
+        )
         closes_noun = nouns[end - 1] and not nouns[end] and self._written[end] != "的"
         has_verb = any(tag[0] == "v" for tag in self._tags[start:end])
         is_open_ended = self._tags[end - 1][0] in "pcdr" or self._written[end - 1] in "能会要是有在把给想"
         if is_open_ended:
             return False, False
-        return (opens_clause and (closes_clause or (closes_noun and has_verb))) or (opens_object and (closes_noun or closes_clause) and not (closes_noun and has_verb)), False
+        return (opens_clause and (closes_clause or (closes_noun and has_verb))) or (
+            opens_object and (closes_noun or closes_clause) and not (closes_noun and has_verb)
+        ), False
 
     def _clause_before(self, start: int) -> Iterator[int]:
         while start > 0 and self._kinds[start - 1] != WordKind.BREAK:

@@ -24,7 +24,6 @@ from unsnarl.models.titles.predictor import WordInputs
 from unsnarl.models.training.corpus import shuffled_batches
 from unsnarl.models.training.loop import Schedule, fit
 from unsnarl.settings import Settings
-from unsnarl.text import has_chinese
 from unsnarl.threads.glossary import Glossary, Members
 from unsnarl.threads.passages import MessageParser
 from unsnarl.threads.title_words import TitleSource, TitleWords, WordKind, WordTable
@@ -51,7 +50,9 @@ def build(data: Path, output: Path) -> None:
     train(list(read_chats(data, "train", Engine(registry.settings))), PhraseLabeller(), registry, output)
 
 
-def train(chats: Sequence[LabelledChat], labeller: PhraseLabeller, registry: ModelRegistry, output: Path) -> None:
+def train(
+    chats: Sequence[LabelledChat], labeller: PhraseLabeller, registry: ModelRegistry, output: Path
+) -> None:
     """Train on annotated chats."""
     glossary, marks = Glossary(registry.static.idf), MarksPredictor(registry)
     table, columns = WordTable(registry, glossary), WORD.select(WORD.names)
@@ -69,7 +70,9 @@ def train(chats: Sequence[LabelledChat], labeller: PhraseLabeller, registry: Mod
     def loss(network: Network, batch: Ints) -> Tensor:
         positions, _, arrays = inputs.padded(batch, registry.static.table, lexicon)
         vectors, own, values, mask = tensors(arrays, network)
-        gold, known, phrases, judged = tensors([each[positions].astype(np.float32) for each in labels], network)
+        gold, known, phrases, judged = tensors(
+            [each[positions].astype(np.float32) for each in labels], network
+        )
         logits, phrase_logits = network.tagger(vectors, own * (torch.rand_like(mask) > 0.4), values, mask)
         word_loss = binary_loss(logits, gold, known * mask)
         return 2 * word_loss + binary_loss(phrase_logits, phrases, (judged * mask[..., None])[..., None])
@@ -93,7 +96,11 @@ def train(chats: Sequence[LabelledChat], labeller: PhraseLabeller, registry: Mod
 
 def titled_threads(chat: LabelledChat, marks: MarksPredictor) -> tuple[list[TitleSource], list[str]]:
     """The labelled conversations, each with its title if it has one."""
-    events = [replace(e, parent=gold.parent, thread=gold.thread) for e in chat.events if (gold := chat.gold.get(e.id))]
+    events = [
+        replace(e, parent=gold.parent, thread=gold.thread)
+        for e in chat.events
+        if (gold := chat.gold.get(e.id))
+    ]
     found = marks.mark(events).in_thread
     threads: dict[str | None, list[int]] = {}
     for place, event in enumerate(events):
@@ -118,7 +125,9 @@ def word_targets(words: TitleWords, titles: Sequence[str]) -> tuple[Floats, Floa
     for thread, start, end in zip(words.threads, words.offsets, words.offsets[1:], strict=False):
         if wanted := units(titles[thread]):
             known[start:end] = 1
-            targets[start:end] = [(own & wanted).total() / max(own.total(), 1) for own in map(units, words.plain[start:end])]
+            targets[start:end] = [
+                (own & wanted).total() / max(own.total(), 1) for own in map(units, words.plain[start:end])
+            ]
     return targets, known
 
 
@@ -128,7 +137,11 @@ def _judged(words: TitleWords) -> Array:
     breaks = np.append(0, np.cumsum(words.kinds == WordKind.BREAK))
     unbroken = breaks.take(ends, mode="clip") == breaks[:-1, None]
     may_start = np.isin(words.kinds, (WordKind.CONTENT, WordKind.OPENER, WordKind.NEGATION))
-    return unbroken & may_start[:, None] & (ends <= np.repeat(words.offsets[1:], np.diff(words.offsets))[:, None])
+    return (
+        unbroken
+        & may_start[:, None]
+        & (ends <= np.repeat(words.offsets[1:], np.diff(words.offsets))[:, None])
+    )
 
 
 if __name__ == "__main__":

@@ -42,7 +42,16 @@ GREETING_WORDS = (
     "你好|您好|你们好|大家好|各位好|哈喽|哈啰|嗨|早|早安|早上好|上午好|中午好|下午好|晚上好|晚安|再见|拜拜|"
     "明天见|回见|欢迎|欢迎新人|新人报到|新人报道|大家早|大家早上好|大家晚上好|👋"
 )
-"""With `THANKING_WORDS`, alternatives for a pattern."""
+SOLVED_WORDS = (
+    "that worked|it works now|got it|ok|great|that fixed it|solved|perfect|will try|makes sense",
+    "解决了|可以了|搞定了|好的|明白了|懂了|收到|我试试|已经好了|成功了|原来如此|学到了",
+)
+SETBACK_WORDS = (
+    "but it still fails|but that didn't work|still the same error|but no luck|but it doesn't help|"
+    "but I already tried that|still broken|but I get another error",
+    "不过还是不行|但是没用|还是报错|可是我试过了|问题还在|还是一样|但还是没解决",
+)
+"""These four hold alternatives between bars; the last two in English, then in Chinese."""
 
 CHANGE_OF_PLAN = re.compile(
     r"\b(?:mov(?:ed|es|ing)|cancel+(?:ed|ing)|postpon\w+|resched\w+|delayed|pushed|brought forward|extended"

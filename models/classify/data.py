@@ -1,4 +1,4 @@
-"""Labelled texts, from CSV or JSON Lines."""
+"""LabelledText texts, from CSV or JSON Lines."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ _TEXT_COLUMNS = ("sentence", "message", "content", "review", "title", "文本", 
 _LABEL_COLUMNS = ("class", "category", "标签", "类别", "分类")
 
 
-class Labelled(NamedTuple):
+class LabelledText(NamedTuple):
     """One example."""
 
     text: str
@@ -33,17 +33,17 @@ def read_examples(path: Path, column: str, spellings: Sequence[str]) -> list[tup
     return rows
 
 
-def read_labelled(path: Path) -> list[Labelled]:
+def read_labelled(path: Path) -> list[LabelledText]:
     """The rows of a file with the columns `text` and `label`."""
     examples = []
     for line, text, label in read_examples(path, "label", _LABEL_COLUMNS):
         if not isinstance(label, str | int | float) or not str(label).strip():
             raise InputError(f"{path}, line {line}: no label; give each text one, or remove the row")
-        examples.append(Labelled(text, _spelled(label)))
+        examples.append(LabelledText(text, _spelled(label)))
     # "Spam" in a column of "spam" is a slip, not a class.
     spellings = reversed(Counter(example.label for example in examples).most_common())
     usual = {label.casefold(): label for label, _ in spellings}
-    return [Labelled(text, usual[label.casefold()]) for text, label in examples]
+    return [LabelledText(text, usual[label.casefold()]) for text, label in examples]
 
 
 def _spelled(label: str | float) -> str:

@@ -53,13 +53,13 @@ class GraphBuilder:
         """The graphs of the texts with these indexes. `ends` is that of all texts."""
         n_nodes, ends = self._config.n_nodes, ends[texts, None]
         steps = np.arange(min(n_nodes, int(ends.max())))
-        real = steps < ends
+        mask = steps < ends
         skipped = np.maximum(ends - n_nodes, 0) * (steps >= n_nodes * _HEAD_SHARE)
-        positions = encoded.offsets[texts, None] + (steps + skipped) * real
-        words = self._lexicon.rows(encoded.ids[positions]) * real
+        positions = encoded.offsets[texts, None] + (steps + skipped) * mask
+        words = self._lexicon.rows(encoded.ids[positions]) * mask
         linked = (words * (words < len(self._pmi))).astype(np.int32)
         edges = self._pmi.take(linked[:, :, None] * len(self._pmi) + linked[:, None]).astype(np.float32)
         edges /= PMI_LEVELS
         edges[:, steps, steps] = 1
         vectors = encoded.table.take(encoded.rows[positions], axis=0).astype(np.float32, copy=False)
-        return Graphs(vectors, words, edges, real.astype(np.float32))
+        return Graphs(vectors, words, edges, mask.astype(np.float32))

@@ -55,7 +55,7 @@ class Grams:
 
 
 def scales(offsets: Ints) -> Floats:
-    """What each text's sum is multiplied by, so that a long text does not shout."""
+    """What each text's sum is multiplied by, which normalises it by length."""
     return (offsets[1:] - offsets[:-1]).astype(np.float32) ** -0.5
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from unsnarl.errors import InputError
 from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.classify.acts import ACTS, act_named
 from unsnarl.models.classify.config import ACT, ClassifyConfig
 from unsnarl.models.classify.data import read_labelled
 from unsnarl.models.classify.features import PMI_LEVELS, GraphBuilder
@@ -19,7 +20,6 @@ from unsnarl.models.classify.grams import Grams
 from unsnarl.models.classify.network import PARTS, Network
 from unsnarl.models.classify.predictor import Classifier, classify
 from unsnarl.models.classify.regression import MAX_GRAM_LABELS, fit_grams
-from unsnarl.models.classify.rules import ACTS, act_named
 from unsnarl.models.encoders.base import Encoded, Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
 from unsnarl.models.lexicon import Lexicon

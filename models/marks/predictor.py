@@ -96,6 +96,11 @@ class MarkedMessages:
         self.in_thread = self._by_name(MESSAGE_OUTPUTS, logits)
         """The probabilities of `MESSAGE_OUTPUTS`, each from the message's own thread alone."""
 
+    @property
+    def text_logits(self) -> Floats:
+        """[messages, 2, `TEXT_OUTPUTS`]: what the network and the character n-grams say of each text alone."""
+        return self._table.logits[self._rows]
+
     @cached_property
     def in_chat(self) -> dict[str, Floats]:
         """The probabilities of `CHAT_OUTPUTS`, which also depend on the other messages that were given."""

@@ -1,7 +1,6 @@
 """Pairs of a plan or fact and a later message that may change it, with their features."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 
@@ -22,6 +21,7 @@ _DAY = re.compile(
     r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|day|sday|nesday|rsday|urday)?\b|\b(tomorrow|tonight|\d+(?:st|nd|rd|th))\b"
     r"|(?:[周週]|星期|礼拜)([一二三四五六日天])|([今明后後][天晚早]|\d+[号號日])"
 )
+_MAY_NAME_TIME = re.compile(r"[\d周週期拜今明后後点點]|mon|tue|wed|thu|fri|sat|sun|tom|ton|noon").search
 _CLOCK = re.compile(r"\d ?[ap]m\b|\d[:.：]\d\d\b|\b(?:at|by) (?:\d|noon)|[\d一二两三四五六七八九十][点點]")
 
 
@@ -31,17 +31,20 @@ def revision_pairs(
     """For one group: the earlier rows, the later rows, and the values of `REVISION`, each [pairs]."""
     places = table.arrivals if across_threads else np.arange(len(table))
     notable = table.guesses["notable"]
-    rows = np.flatnonzero((notable > _MAYBE_NOTABLE) & ~table.bots)
+    is_candidate = (notable > _MAYBE_NOTABLE) & ~table.bots
+    rows = np.flatnonzero(is_candidate if across_threads else is_candidate & (table.ends - table.firsts > 1))
     rows = rows[np.argsort(places[rows])]
     texts = [table.texts[row][:_READ_CHARS].lower() for row in rows.tolist()]
-    days = [set(_DAY.findall(text)) for text in texts]
-    changes = _found(CHANGE_OF_PLAN.search, texts)
-    timed = _found(_CLOCK.search, texts) | np.array(list(map(bool, days)), bool)
+    timed = np.array(list(map(names_a_time, texts)), bool)
     likely = notable[rows] > _LIKELY_NOTABLE
     plans = np.flatnonzero(timed | likely)
-    revisions = np.flatnonzero(
-        (changes | (timed & likely)) & (timed | likely) & (table.guesses["asks"][rows] < 0.5)
-    )
+    changes = np.zeros(len(rows), bool)
+    changes[plans] = [CHANGE_OF_PLAN.search(texts[plan]) is not None for plan in plans.tolist()]
+    days = [
+        set(_DAY.findall(text)) if is_timed else set()
+        for text, is_timed in zip(texts, timed.tolist(), strict=True)
+    ]
+    revisions = np.flatnonzero((changes | (timed & likely)) & (table.guesses["asks"][rows] < 0.5))
     recent = np.searchsorted(plans, revisions)[:, None] - np.arange(1, _MAX_PLANS + 1)
     earlier, later = plans[recent[recent >= 0]], np.repeat(revisions, (recent >= 0).sum(axis=1))
     near = table.seconds[rows[later]] - table.seconds[rows[earlier]] < _MAX_SECONDS
@@ -80,11 +83,7 @@ def revision_pairs(
 
 def names_a_time(text: str) -> bool:
     """Whether a lower-case text names a day or a time of day."""
-    return bool(_DAY.search(text) or _CLOCK.search(text))
-
-
-def _found(search: Callable[[str], object], texts: list[str]) -> Array:
-    return np.array([search(text) is not None for text in texts], bool)
+    return bool(_MAY_NAME_TIME(text) and (_DAY.search(text) or _CLOCK.search(text)))
 
 
 def _overlaps(pairs: list[tuple[int, int]], texts: list[str], encoder: StaticEncoder) -> Array:

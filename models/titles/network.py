@@ -24,8 +24,10 @@ class WordTagger(nn.Module):
         self.edges = nn.Linear(width, 3 * config.phrase_width)
         self.phrase_output = nn.Linear(config.phrase_width, len(PHRASE_OUTPUTS))
 
-    def forward(self, vectors: Tensor, words: Tensor, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """[messages, words, ...] to logits [messages, words] of being in the title, and [messages, words, lengths, outputs]."""
+    def forward(
+        self, vectors: Tensor, words: Tensor, features: Tensor, mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """To logits: `in_title` [messages, words], and [messages, words, lengths, outputs]."""
         tokens = self.dropout(0.3 * self.project(vectors) + self.words(words)) + self.features(features)
         states = self.hidden(torch.cat([tokens, self.bigru(tokens, mask)], -1)).relu()
         # A run is the sum of a vector for its first word, one for its last, and one for each word after the first.
@@ -33,7 +35,9 @@ class WordTagger(nn.Module):
         running = 0.3 * inner.cumsum(1)
         ends = nn.functional.pad(last + running, (0, 0, 0, MAX_PHRASE_WORDS))
         shifted = torch.stack([ends[:, n : n - MAX_PHRASE_WORDS] for n in range(MAX_PHRASE_WORDS)], 2)
-        return self.output(states)[..., 0], self.phrase_output(((first - running)[:, :, None] + shifted).relu())
+        return self.output(states)[..., 0], self.phrase_output(
+            ((first - running)[:, :, None] + shifted).relu()
+        )
 
 
 class Network(nn.Module):

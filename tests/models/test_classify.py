@@ -1,12 +1,15 @@
 """BERT_BGCN: the shipped acts, and users' own classifiers."""
 
+import json
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from recipes.act_rules import act_by_rule
 from tests.models import text_models as shared
 from unsnarl import Engine, Settings
 from unsnarl.errors import InputError, ModelError
@@ -14,7 +17,6 @@ from unsnarl.models.classify.data import read_labelled
 from unsnarl.models.classify.grams import Grams
 from unsnarl.models.classify.predictor import Classifier
 from unsnarl.models.classify.regression import MAX_GRAM_LABELS, fit_grams
-from unsnarl.models.classify.rules import act_by_rule
 from unsnarl.models.folder import read_weights
 
 ACTS = {
@@ -106,6 +108,7 @@ def test_the_graph_equals_the_torch_network(act):
 def test_serving_the_text_models_never_imports_torch():
     program = """
 import sys
+from pathlib import Path
 from unsnarl.models.classify.predictor import Classifier
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.segment.predictor import Segmenter
@@ -196,3 +199,10 @@ def test_the_rules_agree_with_plain_cases():
 def test_an_encoder_name_with_a_wrong_ending():
     with pytest.raises(ModelError, match="#cls"):
         shared.library().encoder("some/encoder#deep")
+
+
+def test_a_classifier_of_the_released_format_answers_as_it_did():
+    folder = Path(__file__).parent / "stored_v2"
+    expected = json.loads((folder / "labels/mood/answers.json").read_bytes())
+    found = probabilities(Classifier(shared.library(folder), "labels/mood"), expected["texts"])
+    np.testing.assert_allclose(found, expected["probabilities"], atol=1e-5)

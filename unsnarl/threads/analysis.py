@@ -12,6 +12,7 @@ from unsnarl.threads.marked_chat import MarkedChat
 from unsnarl.threads.points import thread_points
 from unsnarl.threads.status import thread_status
 from unsnarl.threads.summaries import Digest, ThreadStatus, ThreadSummary, summary_of
+from unsnarl.threads.titles import Title
 
 if TYPE_CHECKING:
     from unsnarl.models.tags.definitions import TagDefinition
@@ -26,12 +27,22 @@ class ChatAnalysis:
         self._chat = chat
         self._definitions = tags
 
-    def summaries(self, min_messages: int = 0) -> Iterator[ThreadSummary]:
-        """A summary of each thread, in order of first message. One under `min_messages` gets no points."""
+    def summaries(self, min_messages: int = 0, *, name_lone: bool = True) -> Iterator[ThreadSummary]:
+        """A summary of each thread, in order of first message. One under `min_messages` gets no points.
+
+        Without `name_lone`, a thread of one message gets no title, keywords or tags: its text says it all.
+        """
         chat = self._chat
         threads = iter(chat.threads)
         while batch := list(islice(threads, _BATCH_THREADS)):
-            for thread, title, tags in zip(batch, chat.titles(batch), self._tags(batch), strict=True):
+            named = [
+                t
+                for t in batch
+                if name_lone or len(chat.threads[t]) > 1 or chat.events[chat.threads[t][0]].title
+            ]
+            names = dict(zip(named, zip(chat.titles(named), self._tags(named), strict=True), strict=True))
+            for thread in batch:
+                title, tags = names.get(thread, (Title(), ()))
                 events = [chat.events[place] for place in chat.threads[thread]]
                 points = thread_points(chat, thread) if len(events) >= min_messages else []
                 first_time, last_time = time_span(events)

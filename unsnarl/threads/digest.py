@@ -200,13 +200,17 @@ class DigestWriter:
         questions = (scores.questions.get(pick.place) or scores.answered.get(pick.place) for pick in picks)
         return next((question.status for question in questions if question), "chat")
 
-    def _points(self, picks: Sequence[_Pick], thread: str, scope: Container[int], elsewhere: Container[int]) -> list[Point]:
+    def _points(
+        self, picks: Sequence[_Pick], thread: str, scope: Container[int], elsewhere: Container[int]
+    ) -> list[Point]:
         chat, scores = self._chat, self.importance
         importances = [math.tanh(pick.value) for pick in picks]
         if picks[0].section == "other" and chat.marks.is_labelled:
             given = self._given_points(picks, thread, scope, elsewhere)
             if given:
-                return [point._replace(importance=value) for point, value in zip(given, importances, strict=False)]
+                return [
+                    point._replace(importance=value) for point, value in zip(given, importances, strict=False)
+                ]
         points, shown = [], {pick.place for pick in picks}
         for (place, section, _), importance in zip(picks, importances, strict=True):
             role: Role = "asked" if place in scores.questions and section != "notable" else "said"
@@ -215,10 +219,17 @@ class DigestWriter:
             points.append(chat.point(place, role, importance, is_notice=section == "notable"))
         return points
 
-    def _given_points(self, picks: Sequence[_Pick], thread: str, scope: Container[int], elsewhere: Container[int]) -> list[Point]:
+    def _given_points(
+        self, picks: Sequence[_Pick], thread: str, scope: Container[int], elsewhere: Container[int]
+    ) -> list[Point]:
         """As many of a label's lines as there are picks: those that rest on the picks, or else the latest."""
         chat, picked = self._chat, {pick.place for pick in picks}
-        lines = [([chat.places[source] for source in point.sources], point) for point in chat.given_points(chat.threads[thread])]
-        lines = [line for line in lines if all(place in scope and place not in elsewhere for place in line[0])]
+        lines = [
+            ([chat.places[source] for source in point.sources], point)
+            for point in chat.given_points(chat.threads[thread])
+        ]
+        lines = [
+            line for line in lines if all(place in scope and place not in elsewhere for place in line[0])
+        ]
         best = sorted(lines, key=lambda line: (not picked.isdisjoint(line[0]), max(line[0])))[-len(picks) :]
         return [point for _, point in sorted(best)]

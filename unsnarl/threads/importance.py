@@ -79,7 +79,12 @@ class Importance:
         """Code and logs are long and full of rare words, and tell a reader little."""
         for place, event in enumerate(chat.events):
             text = (event.text or "")[: 2 * _READ_CHARS]
-            if "\n" in text and self.notable[place] < 1 and self.substance[place] > P["floor"] and is_pasted(text):
+            if (
+                "\n" in text
+                and self.notable[place] < 1
+                and self.substance[place] > P["floor"]
+                and is_pasted(text)
+            ):
                 self.substance[place] *= _DISCOUNT
                 self.notable[place] *= _DISCOUNT
 
@@ -91,11 +96,16 @@ class Importance:
             if not text or not (new in changed or (CHANGE_OF_PLAN.search(text) and names_a_time(text))):
                 continue
             plan = chat.events[changed.get(new, new)]
-            terms = [word for word in words(text) if chat.models.glossary[word] > _TELLING_WEIGHT and not names_a_time(word)]
+            terms = [
+                word
+                for word in words(text)
+                if chat.models.glossary[word] > _TELLING_WEIGHT and not names_a_time(word)
+            ]
             for place in range(max(new - _STALE_REACH, 0), new):
                 event, earlier = chat.events[place], _opening(chat, place)
                 if self.notable[place] < P["must"] and (
-                    event.parent == plan.id or (any(term in earlier for term in terms) and names_a_time(earlier))
+                    event.parent == plan.id
+                    or (any(term in earlier for term in terms) and names_a_time(earlier))
                 ):
                     self._stale.add(place)
                     if place in self.questions and (answer := self.questions[place].answer):

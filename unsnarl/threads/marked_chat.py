@@ -8,7 +8,7 @@ from unsnarl.threads.excerpts import excerpt
 from unsnarl.threads.glossary import Members
 from unsnarl.threads.history import name_of
 from unsnarl.threads.labels import label_of
-from unsnarl.threads.marking import ChatMarks, mark_messages
+from unsnarl.threads.marking import ChatMarks, Depth, mark_messages
 from unsnarl.threads.passages import MessageParser
 from unsnarl.threads.status import AskedQuestion, questions_of
 from unsnarl.threads.summaries import Point, Role
@@ -32,16 +32,16 @@ class MarkedChat:
         models: ViewModels,
         names: Iterable[str] = (),
         *,
-        for_digest: bool = True,
+        depth: Depth = "digest",
     ) -> None:
-        """`names` are more members' names to keep out of titles. Thread records do not need `for_digest`."""
+        """`names` are more members' names to keep out of titles."""
         self.events = events
         self.models = models
         self.threads: dict[str, list[int]] = {}
         for place, event in enumerate(events):
             self.threads.setdefault(event.thread or "", []).append(place)
         self._names = names
-        self._for_digest = for_digest
+        self._depth = depth
         self._questions: dict[str, list[AskedQuestion]] = {}
         self._titles: dict[str, Title] = {}
         self._excerpts: dict[tuple[int, bool], str] = {}
@@ -55,7 +55,7 @@ class MarkedChat:
     def marks(self) -> ChatMarks:
         """What each message does."""
         threads = list(self.threads.values())
-        return mark_messages(self.events, threads, self.models.marks, for_digest=self._for_digest)
+        return mark_messages(self.events, threads, self.models.marks, depth=self._depth)
 
     @cached_property
     def parser(self) -> MessageParser:

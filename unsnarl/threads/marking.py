@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from unsnarl.schema import Event
 from unsnarl.threads.history import is_spoken
@@ -10,6 +10,9 @@ from unsnarl.threads.labels import label_of
 
 if TYPE_CHECKING:
     from unsnarl.models.marks.predictor import MarksPredictor, QuestionGuess
+
+Depth = Literal["status", "record", "digest"]
+"""What the marks are for. Only for a digest does one thread see another."""
 
 _OUTDATED_SHARE = 0.1
 _BLOCK_MESSAGES = 4096
@@ -44,9 +47,9 @@ def mark_messages(
     threads: Sequence[Sequence[int]],
     predictor: "MarksPredictor",
     *,
-    for_digest: bool,
+    depth: Depth,
 ) -> ChatMarks:
-    """Mark one group's messages. `threads` has their places; without `for_digest`, no thread sees another."""
+    """Mark one group's messages. `threads` has their places; `depth` says how much is needed."""
     import numpy as np
 
     in_thread = ("asks", "answers", "settles", "noise", "central", "notable")
@@ -55,14 +58,14 @@ def mark_messages(
     revised_by: dict[int, int | None] = {}
     for places in _blocks(threads):
         marked = predictor.mark([events[place] for place in places])
-        in_chat = marked.in_chat if for_digest else marked.in_thread
+        in_chat = marked.in_chat if depth == "digest" else marked.in_thread
         columns[:, places] = [
             *(marked.in_thread[name] for name in in_thread),
             in_chat["notable"],
             in_chat["weight"],
         ]
         questions.update((guess.place, guess) for guess in marked.questions(places))
-        revisions = marked.revisions(across_threads=for_digest)
+        revisions = {} if depth == "status" else marked.revisions(across_threads=depth == "digest")
         revised_by.update((places[old], places[new]) for old, new in revisions.items())
     spoken = list(map(is_spoken, events))
     marks = ChatMarks(spoken, *(columns * spoken).tolist(), questions, revised_by)  # type: ignore[call-arg]

@@ -67,14 +67,14 @@ class Narrator:
     ) -> Iterator[ThreadSummary]:
         """As `records`, with the messages and the points of each."""
         for group, messages in by_group(events).items():
-            chat = MarkedChat(messages, self._models, (members or {}).get(group, ()), for_digest=False)
+            chat = MarkedChat(messages, self._models, (members or {}).get(group, ()), depth="record")
             yield from ChatAnalysis(chat, tags).summaries()
 
     def questions(self, events: Iterable[Event]) -> dict[tuple[str, str], ThreadStatus]:
         """The status and the questions of each thread, by group and thread, at less cost than its record."""
         statuses = {}
         for group, messages in by_group(events).items():
-            chat = MarkedChat(messages, self._models, for_digest=False)
+            chat = MarkedChat(messages, self._models, depth="status")
             analysis = ChatAnalysis(chat)
             statuses.update({(group, thread): analysis.status(thread) for thread in chat.threads})
         return statuses
@@ -135,7 +135,7 @@ class Narrator:
 
     def topic_name(self, events: Sequence[Event]) -> str:
         """A phrase that names what some threads of one group are about: the title of the weightiest."""
-        chat = MarkedChat(events, self._models, for_digest=False)
+        chat = MarkedChat(events, self._models, depth="record")
         weights = {
             thread: sum(chat.marks.weight[place] for place in own) for thread, own in chat.threads.items()
         }
@@ -171,7 +171,7 @@ class Narrator:
         names = {
             name for part in parts for event in part for name in (event.sender, event.sender_name) if name
         }
-        chat = MarkedChat(read, self._models, names, for_digest=False)
+        chat = MarkedChat(read, self._models, names, depth="record")
         return [title.text for title in chat.titles_of(list(chat.threads.values()))]
 
 

@@ -37,7 +37,8 @@ _MACHINE_TEXT = re.compile(
     r"^(?:\s{4}|\t|\s*[$#>] \w|\s*(?:at|File) \S+[:(,]|\W*\d\d:\d\d:\d\d|\W*\d{4}-\d\d-\d\d[T ]\d|Traceback|sudo "
     r"|(?:const|let|var|def|import|from) \w+ ?(?:[=(;]|import)"
     r"|\W*[\da-f`]{8,} |.*\b[dq]?word ptr\b|.*[;{]\s*$)"
-    r"|[{}]|\w\(\S*[,)(]| ==? |::|=>|\b0x[\da-fA-F]{4}|\b(?:ERROR|WARN|INFO|DEBUG|FATAL)\b|\w(?:Error|Exception): | --\w"
+    r"|[{}]|\w\(\S*[,)(]| ==? |::|=>|\b0x[\da-fA-F]{4}"
+    r"|\b(?:ERROR|WARN|INFO|DEBUG|FATAL)\b|\w(?:Error|Exception): | --\w"
 ).search
 
 
@@ -75,7 +76,11 @@ class MessageParser:
         text = text[:MAX_CHARS]
         if "\n" in text:
             text = _QUOTED.sub("", text).strip() or text
-            if "```" in text and len(text) > _MAX_QUOTED_CODE and len(_FENCED.sub("", text).strip()) > _MIN_WORDS_BY_CODE:
+            if (
+                "```" in text
+                and len(text) > _MAX_QUOTED_CODE
+                and len(_FENCED.sub("", text).strip()) > _MIN_WORDS_BY_CODE
+            ):
                 text = _FENCED.sub(" […] ", text)
         text = " ".join(text.split())
         if (address := _ADDRESS.match(text)) and (address[1] or address[2]) in self.members:

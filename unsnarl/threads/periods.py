@@ -70,17 +70,17 @@ _SPELLING = re.compile(rf"(?<![a-z])(?:{'|'.join(_SPELLED_OUT)})(?![a-z])")
 _DAY = timedelta(days=1)
 
 
-class Period(NamedTuple):
+class TimeRange(NamedTuple):
     """From `since` up to, and without, `until`. None leaves that end open."""
 
     since: datetime | None = None
     until: datetime | None = None
 
 
-def take_period(text: str, now: datetime) -> tuple[Period, str]:
+def take_period(text: str, now: datetime) -> tuple[TimeRange, str]:
     """The period in a normalised text, and the text without it. A ValueError says that a date does not exist."""
     text = _SPELLING.sub(lambda found: _SPELLED_OUT[found[0]], text)
-    period, rest, place = Period(), "", 0
+    period, rest, place = TimeRange(), "", 0
     for found in _periods(text):
         rest, place = f"{rest}{text[place : found.start()]} ", found.end()
         period = _joined(period, found, now)
@@ -112,22 +112,22 @@ def _periods(text: str) -> Iterator[re.Match[str]]:
             yield found
 
 
-def _joined(period: Period, found: re.Match[str], now: datetime) -> Period:
+def _joined(period: TimeRange, found: re.Match[str], now: datetime) -> TimeRange:
     """Two lengths add up; two days stand for those and the days between."""
     side, suffix = (found["side"] or "").strip(), found["suffix"] or ""
     adds_up = found["unit"] and not found["ago"] and period.since and not period.until
     since, until = _span(found, period.since if adds_up and period.since else now)
     if side == "before" or suffix.endswith("前"):
-        return Period(period.since, since)
+        return TimeRange(period.since, since)
     if side in ("until", "till", "to", "到", "至"):
-        return Period(period.since, until or since)
+        return TimeRange(period.since, until or since)
     if side == "after":
-        return Period(until or since, period.until)
+        return TimeRange(until or since, period.until)
     if side or suffix:
-        return Period(since, period.until)
+        return TimeRange(since, period.until)
     if period.since and period.until and until:
-        return Period(min(since, period.since), max(until, period.until))
-    return Period(since, until)
+        return TimeRange(min(since, period.since), max(until, period.until))
+    return TimeRange(since, until)
 
 
 def _span(found: re.Match[str], now: datetime) -> tuple[datetime, datetime | None]:

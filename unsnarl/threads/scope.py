@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 from unsnarl.errors import InputError
 from unsnarl.text import normalise
-from unsnarl.threads.periods import END, NUMBER, START, Period, number, take_period
+from unsnarl.threads.periods import END, NUMBER, START, TimeRange, number, take_period
 
 MAX_SCOPE_CHARS = 300
 
@@ -136,7 +136,7 @@ def _take_person(text: str, known: Container[str], now: datetime) -> tuple[str |
     return " ".join(words[:size]), " ".join([before, *words[size:]])
 
 
-def _conditions(text: str, now: datetime) -> tuple[Period, int | None, str]:
+def _conditions(text: str, now: datetime) -> tuple[TimeRange, int | None, str]:
     period, text = take_period(" ".join(normalise(text).rstrip("?!。").split()), now)
     count = None
     for found in _COUNT.finditer(text):

@@ -150,7 +150,9 @@ class WordTable(dict[str, int]):
             "notable": notable[message],
             "thread_size": np.log(sizes)[message],
         }
-        return TitleWords(texts, threads.astype(np.int64), offsets, written, plain, ids, kinds, stems, features)
+        return TitleWords(
+            texts, threads.astype(np.int64), offsets, written, plain, ids, kinds, stems, features
+        )
 
     def _cut(self, text: str) -> list[str]:
         if text.isascii():

@@ -20,7 +20,22 @@ if TYPE_CHECKING:
 
 MAX_KEYWORDS = 5
 
-P = dict(en=5.6, zh=10.0, form=.08, sure=.25, minp=.15, minn=.4, opens=.01, closes=.01, pron=.03, label=0.01, zmax=16, emax=9, short=.05, link=.25)
+P = dict(
+    en=5.6,
+    zh=10.0,
+    form=0.08,
+    sure=0.25,
+    minp=0.15,
+    minn=0.4,
+    opens=0.01,
+    closes=0.01,
+    pron=0.03,
+    label=0.01,
+    zmax=16,
+    emax=9,
+    short=0.05,
+    link=0.25,
+)
 _MIN_TERM_WEIGHT = 2.5
 
 
@@ -59,9 +74,13 @@ class _Phrases:
         self._words = words
         self.messages = np.repeat(np.arange(len(words.texts)), np.diff(words.offsets))
         self.word_threads = words.threads[self.messages]
-        self.starts, extra = np.nonzero((scores["phrase"] > P["minp"]) & _may_start(kinds, words.offsets)[:, None])
+        self.starts, extra = np.nonzero(
+            (scores["phrase"] > P["minp"]) & _may_start(kinds, words.offsets)[:, None]
+        )
         self.ends = np.minimum(self.starts + extra + 1, len(kinds))
-        units = np.where(chinese, np.exp(words.features["characters"]).round(), 1) * (kinds != WordKind.DROPPED)
+        units = np.where(chinese, np.exp(words.features["characters"]).round(), 1) * (
+            kinds != WordKind.DROPPED
+        )
         in_chinese = (np.bincount(self.word_threads, chinese) > 0)[self.word_threads]
         keep = (
             (self.messages[self.ends - 1] == self.messages[self.starts])
@@ -76,10 +95,13 @@ class _Phrases:
         self.lengths, self.shared = self.sum(units), self.sum(scores["in_title"] * units)
         self.is_noun = scores["noun_phrase"][self.starts, extra] > P["minn"]
         # A noun that is only fairly likely may be from another conversation, and would make nonsense of a title.
-        self.is_subject = self.is_noun & (self.shared > P["sure"] * self.lengths) & (self.sum(words.features["digit"]) < self.ends - self.starts)
-        self.costs = (
-            P["pron"] * self.sum(kinds == WordKind.PRONOUN)
-            - P["form"] * np.log(scores["phrase"][self.starts, extra])
+        self.is_subject = (
+            self.is_noun
+            & (self.shared > P["sure"] * self.lengths)
+            & (self.sum(words.features["digit"]) < self.ends - self.starts)
+        )
+        self.costs = P["pron"] * self.sum(kinds == WordKind.PRONOUN) - P["form"] * np.log(
+            scores["phrase"][self.starts, extra]
         )
         self.noun_costs = -P["form"] * np.log(scores["noun_phrase"][self.starts, extra] + 1e-6)
 
@@ -135,7 +157,9 @@ def choose_titles(words: TitleWords, scores: Mapping[str, Floats], n_threads: in
     def paired(nouns: Ints, mains: Ints) -> Array:
         lengths = phrases.lengths[nouns] + phrases.lengths[mains]
         value = phrases.rouge(phrases.shared[nouns] + phrases.shared[mains], lengths)
-        fits = phrases.is_subject[nouns] & (lengths <= np.where(phrases.in_chinese, P["zmax"] + 2, P["emax"] + 1))
+        fits = phrases.is_subject[nouns] & (
+            lengths <= np.where(phrases.in_chinese, P["zmax"] + 2, P["emax"] + 1)
+        )
         return np.where(fits, value - phrases.noun_costs[nouns] - phrases.costs[mains] - P["label"], -np.inf)
 
     # Coordinate ascent: the best subject for the best phrase, then the best phrase for that subject.
@@ -193,6 +217,6 @@ def _keywords(words: TitleWords, in_title: Floats, threads: Ints) -> dict[int, t
         chosen, term = found.setdefault(thread, []), words.plain[index]
         if len(chosen) < MAX_KEYWORDS and term[0].isalpha() and "'" not in term:
             stem = term.removesuffix("s")
-            if not any([stem in word or word in term for word in chosen]):
+            if not any(stem in word or word in term for word in chosen):
                 chosen.append(term)
     return {thread: tuple(chosen) for thread, chosen in found.items()}

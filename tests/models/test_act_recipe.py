@@ -1,12 +1,10 @@
-"""The programs that make the shipped text models' training data."""
-
+"""The training data of the shipped `act` classifier."""
 
 import pytest
-from click.testing import CliRunner
 
-from unsnarl.models.classify import acts
+from recipes.act import write_mixture
+from unsnarl.models.classify.acts import ACTS
 from unsnarl.models.classify.data import read_labelled
-from unsnarl.models.classify.rules import ACTS
 from unsnarl.models.training.corpus import write_split
 
 TRAIN = "train.jsonl.gz"
@@ -20,12 +18,6 @@ def save_set(folder, rows):
     return folder
 
 
-def make(program, output, *arguments):
-    result = CliRunner().invoke(program.main, [*map(str, arguments), "-o", output], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return output
-
-
 @pytest.fixture(scope="module")
 def act_sets(tmp_path_factory):
     folder = tmp_path_factory.mktemp("acts")
@@ -35,7 +27,8 @@ def act_sets(tmp_path_factory):
     chat = save_set(folder / "chat", [{"text": text} for text in said] + [{"kind": "notice", "text": "left"}])
     lines = {"你去钓鱼了": "question", "我哪知道为什么": "irony", "谢谢你": "other", "好的": "thanking"}
     scenes = save_set(folder / "scenes", [{"text": text, "label": label} for text, label in lines.items()])
-    return make(acts, folder / "out", chat, "--labelled", scenes)
+    write_mixture([chat], [scenes], folder / "out")
+    return folder / "out"
 
 
 def test_chat_is_labelled_before_some_of_it_loses_its_marks(act_sets):

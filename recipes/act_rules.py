@@ -2,30 +2,9 @@
 
 import re
 
+from unsnarl.phrases import GREETING_WORDS
 from unsnarl.text import has_chinese, normalise
 
-ACTS = ("question", "thanks", "greeting", "statement")
-
-# The labels of the NPS Chat, CPED and Molweni corpora.
-_CORPUS_LABELS = {
-    **dict.fromkeys(("ynQuestion", "whQuestion", "Clarification_question", "Q-Elab"), "question"),
-    **dict.fromkeys(("Greet", "Bye"), "greeting"),
-    "thanking": "thanks",
-    **{act: act for act in ACTS},
-}
-
-THANKS = (
-    "thanks|thank you|thank u|thankyou|thx|thnx|thanx|thks|tnx|ty|tyvm|tysm|cheers|many thanks|thanks a lot|"
-    "much appreciated|appreciate it|appreciated|ta|merci|danke|gracias|"
-    "谢谢|多谢|感谢|谢了|谢啦|感恩|辛苦了|辛苦啦|蟹蟹|3q|太感谢了|非常感谢|万分感谢|谢谢啦|十分感谢|跪谢|🙏"
-)
-GREETINGS = (
-    "hi|hii|hello|hallo|helo|hey|heya|heyy|hiya|howdy|yo|hola|greetings|good morning|morning|good afternoon|"
-    "good evening|evening|gm|gn|welcome|welcome back|wb|bye|goodbye|good bye|bye bye|cya|see you|see ya|ttyl|"
-    "good night|goodnight|night|nite|take care|have a nice day|have a good one|"
-    "你好|您好|你们好|大家好|各位好|哈喽|哈啰|嗨|早|早安|早上好|上午好|中午好|下午好|晚上好|晚安|再见|拜拜|"
-    "明天见|回见|欢迎|欢迎新人|新人报到|新人报道|大家早|大家早上好|大家晚上好|👋"
-)
 _AUXILIARY = (
     r"(?:is|are|am|r|was|were|do|does|did|can|could|will|would|should|shall|may|has|have)(?:n'?t|'t)?|won'?t"
 )
@@ -55,15 +34,10 @@ _THANKING = re.compile(
 _DECLINING = re.compile(r"\b(?:no|nah|nope)\W+(?:thank|thx)|(?:不用|不必|不需要|不要|不)了?\W*多?谢")
 _UNSOLVED = re.compile(r"\b(?:still|but)\b.*(?:n'?t|\bnot?\b|error|fail|same)|还是不|先谢")
 _GREETING = re.compile(
-    rf"\W*(?:\w+[,:] )?(?:(?:ok|oh|well) )?(?:h+i+|he+y+a?|h[ae]l+o+|{GREETINGS})(?![a-z])"
+    rf"\W*(?:\w+[,:] )?(?:(?:ok|oh|well) )?(?:h+i+|he+y+a?|h[ae]l+o+|{GREETING_WORDS})(?![a-z])"
     r"(?:\W+\w+){0,2}\W*"
 )
-_CHINESE_GREETING = re.compile(rf"\W*\w{{0,3}}?(?:{GREETINGS.replace('|早|', '|')})\w{{0,3}}\W*")
-
-
-def act_named(label: str) -> str:
-    """The act that a public corpus's label stands for."""
-    return _CORPUS_LABELS.get(label, "statement")
+_CHINESE_GREETING = re.compile(rf"\W*\w{{0,3}}?(?:{GREETING_WORDS.replace('|早|', '|')})\w{{0,3}}\W*")
 
 
 def act_by_rule(text: str) -> str:
