@@ -3,14 +3,15 @@ import os
 import re
 import subprocess
 import sys
-from importlib.resources import files
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
-SAMPLE = str(files("unsnarl") / "sample.jsonl")
-MESSAGES = [json.loads(line) for line in files("unsnarl").joinpath("sample.jsonl").read_bytes().splitlines()]
-GROUPS = list(dict.fromkeys(message["group"] for message in MESSAGES))
+from tests.threads.chats import START
+from unsnarl import Engine
+from unsnarl.cli import views
 
 VOLCANO = """\
 A volcano is an opening in the crust through which lava and gas escape. Most volcanoes stand where
@@ -24,67 +25,116 @@ Clubs play each other in a league every season. The best teams go on to the cup 
 to watch their club play."""
 
 
-def run(*arguments, stdin=None, **environment):
+SAID = {
+    "club": [
+        ("Ann", "Does anyone know why my docker container exits right after it starts?", None),
+        ("Bob", "you need to keep the process in the foreground, docker stops when it ends", 0),
+        ("Rosa", "Reminder: membership fees are due this Friday, 45 each", None),
+        ("Yuki", "I will pay my fees tomorrow", 2),
+    ],
+    "班级": [("小林", "请问打印机怎么连？", None), ("老王", "先装驱动，然后在设置里添加就行", 0)],
+}
+MESSAGES = [
+    {"group": group, "id": str(n), "sender": sender, "text": text, "reply_to": parent}
+    | {"time": (START + timedelta(hours=n)).isoformat()}
+    for group, lines in SAID.items()
+    for n, (sender, text, parent) in enumerate(lines)
+]
+# A correction starts the second thread, whatever the reply model thinks.
+CHAT = [*MESSAGES[:3], {"kind": "correct", "group": "club", "id": "2", "parent": None}, *MESSAGES[3:]]
+
+
+def as_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def run(*arguments, stdin=CHAT, **environment):
+    """In a process of its own, for what depends on the terminal and on exit codes."""
     command = [sys.executable, "-m", "unsnarl", *map(str, arguments)]
-    lines = stdin and "".join(json.dumps(record) + "\n" for record in stdin)
-    return subprocess.run(
-        command, input=lines, capture_output=True, encoding="utf-8", env=os.environ | environment, check=False
-    )
+    options = {"capture_output": True, "encoding": "utf-8", "env": os.environ | environment}
+    return subprocess.run(command, input=as_lines(stdin), check=False, **options)
 
 
-def records(*arguments, **options):
-    result = run(*arguments, "--json", **options)
-    assert result.returncode == 0, result.stderr
-    return [json.loads(line) for line in result.stdout.splitlines()]
+@pytest.fixture
+def show(tmp_path):
+    def show(command, *arguments, chat=CHAT, path=tmp_path / "chat.jsonl"):
+        if chat:
+            path.write_text(as_lines(chat))
+        result = CliRunner().invoke(getattr(views, command), [str(path), *arguments], catch_exceptions=False)
+        return (
+            [json.loads(line) for line in result.stdout.splitlines()]
+            if "--json" in arguments
+            else result.stdout
+        )
+
+    return show
 
 
-def test_every_message_is_in_one_thread_record():
-    found = records("threads", SAMPLE)
-    assert sum(record["message_count"] for record in found) == len(MESSAGES)
-    assert set(found[0]) == {
-        *("v", "group", "thread", "topic", "title", "keywords", "tags", "summary", "status"),
-        *("participants", "message_count", "first_time", "last_time", "questions"),
-    }
+def test_every_message_is_in_one_thread_record(show):
+    found = show("threads", "--json")
+    assert [record["message_count"] for record in found] == [2, 2, 2]
+    assert found[0]["questions"] == [{"id": "0", "status": "answered", "answer": "1"}]
 
 
+@pytest.mark.slow
 def test_the_trees_show_every_message_in_the_chats_own_language():
-    output = run("threads", SAMPLE, "--tz", "Asia/Shanghai", PYTHONIOENCODING="cp1252").stdout
+    output = run("threads", "-", "--tz", "Asia/Shanghai", PYTHONIOENCODING="cp1252").stdout
     assert all(message["text"] in output for message in MESSAGES)
-    assert "17:02" in output
-    assert "33 messages" in output
-    assert "32 条消息" in output
+    assert all(words in output for words in ("17:00", "4 messages", "2 条消息"))
     assert "\x1b" not in output
 
 
-def test_a_digest_for_each_group():
-    digests = records("summarize", SAMPLE)
-    assert [digest["group"] for digest in digests] == GROUPS
+def test_a_digest_for_each_group_quotes_its_sources(show):
+    digests = show("summarize", "--json")
+    assert [digest["group"] for digest in digests] == list(SAID)
+    assert digests[0]["sources"][0] == "2"
     for digest in digests:
-        texts = {message["id"]: message for message in MESSAGES if message["group"] == digest["group"]}
-        quoted = [texts[source] for source in digest["sources"]]
-        for line in digest["text"].splitlines():
-            name, _, excerpt = line.partition(": ")
-            assert any(name == m["sender_name"] and excerpt.strip("…") in m["text"] for m in quoted)
+        for point in (point for entry in digest["entries"] for point in entry["points"]):
+            assert (point["name"], point["text"]) == SAID[digest["group"]][int(point["sources"][0])][:2]
+            assert f"{point['name']}: {point['text']}" in digest["text"]
 
 
 @pytest.mark.parametrize(
-    ("scope", "allowed"),
-    [(["4"], {"30", "31", "32", "33"}), (["1h", "@Yuki"], {"33"}), (["3m"], {"31", "32", "33"})],
+    ("scope", "sources"),
+    [(["1"], {"3"}), (["90m", "@Yuki"], {"3"}), (["1w", "docker"], {"0", "1"}), (["--points", "1"], {"2"})],
 )
-def test_a_scope(scope, allowed):
-    sources = records("summarize", SAMPLE, *scope)[0]["sources"]
-    assert sources
-    assert set(sources) <= allowed
+def test_a_scope(show, scope, sources):
+    assert set(show("summarize", "--json", *scope)[0]["sources"]) == sources
 
 
+def test_threads_in_a_scope_are_shown_whole(show):
+    assert [(record["thread"], record["message_count"]) for record in show("threads", "--json", "@Yuki")] == [
+        ("2", 2)
+    ]
+
+
+@pytest.mark.parametrize(("place", "year"), [(0, "2206"), (5, "2206"), (0, "2027")])
+def test_one_wrong_date_does_not_empty_a_period(show, place, year):
+    wrong = {"group": "club", "id": "x", "sender": "Zed", "text": "hello", "time": f"{year}-01-01T00:00:00Z"}
+    sources = show("summarize", "--json", "1d", chat=[*CHAT[:place], wrong, *CHAT[place:]])[0]["sources"]
+    assert "2" in sources
+    assert "x" not in sources
+
+
+def test_a_scope_annotates_only_its_messages_and_their_lead_in(show, monkeypatch):
+    fed, feed_many = [], Engine.feed_many
+    monkeypatch.setattr(Engine, "feed_many", lambda self, batch: fed.extend(batch) or feed_many(self, batch))
+    chat = [{"group": "g", "id": n, "sender": "Ann", "text": f"item {n}"} for n in range(2000)]
+    assert {int(source) for source in show("summarize", "--json", "5", chat=chat)[0]["sources"]} <= set(
+        range(1995, 2000)
+    )
+    assert len(fed) < 300
+
+
+@pytest.mark.slow
 def test_a_wrong_scope_is_bad_input_and_an_empty_one_is_explained():
-    wrong, empty = run("summarize", SAMPLE, "2026-13-40"), run("summarize", SAMPLE, "@nobody")
+    wrong, empty = run("summarize", "-", "2026-13-40"), run("summarize", "-", "@nobody")
     assert (wrong.returncode, empty.returncode, empty.stdout) == (2, 0, "")
     assert "2026-13-40" in wrong.stderr
     assert "nothing to summarize" in empty.stderr
 
 
-def test_edited_deleted_and_forgotten_text_is_gone():
+def test_edited_deleted_and_forgotten_text_is_gone(show):
     said = [("ann", "the vault code is zebra"), ("bob", "mine is giraffe"), ("cy", "lunch is at the okapi")]
     stream = [
         {"group": "g", "id": n, "sender": sender, "text": text} for n, (sender, text) in enumerate(said)
@@ -95,11 +145,12 @@ def test_edited_deleted_and_forgotten_text_is_gone():
         {"group": "g", "kind": "edit", "id": 2, "text": "lunch is at the canteen"},
     ]
     for command in ("threads", "summarize", "segment"):
-        output = run(command, "-", stdin=stream).stdout
+        output = show(command, chat=stream)
         assert "canteen" in output
         assert not re.search("zebra|giraffe|okapi", output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["threads"], ["summarize"], ["segment"], ["threads", "--json"]])
 def test_control_codes_do_not_reach_a_terminal(command):
     codes = "\x1b]0;title\x07\x1b[2J\x9b2J\r\u202e"
@@ -110,20 +161,18 @@ def test_control_codes_do_not_reach_a_terminal(command):
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", re.sub(r"\x1b\[\d+m", "", output))
 
 
-def test_chapters_cover_each_group_without_gaps():
-    chapters = records("segment", SAMPLE)
-    for group in GROUPS:
+def test_chapters_cover_each_group_without_gaps(show):
+    chapters = show("segment", "--json")
+    for group, lines in SAID.items():
         spans = [range(int(c["first"]), int(c["last"]) + 1) for c in chapters if c["group"] == group]
-        assert [str(id) for span in spans for id in span] == [
-            m["id"] for m in MESSAGES if m["group"] == group
-        ]
+        assert [id for span in spans for id in span] == list(range(len(lines)))
     assert all(chapter["title"] for chapter in chapters)
 
 
-def test_a_document_is_parted_where_its_subject_changes(tmp_path):
+def test_a_document_is_parted_where_its_subject_changes(show, tmp_path):
     path = tmp_path / "notes.txt"
     path.write_text(f"{VOLCANO}\n\n{FOOTBALL}\n", newline="\r\n")
-    chapters = records("segment", path)
+    chapters = show("segment", "--json", chat=None, path=path)
     assert (chapters[0]["group"], chapters[0]["first"]) == ("notes", "1")
     assert "volcano" in chapters[0]["title"].lower()
     assert "6" in [chapter["first"] for chapter in chapters]
@@ -132,4 +181,4 @@ def test_a_document_is_parted_where_its_subject_changes(tmp_path):
 def test_the_manuals_example_runs(capsys):
     manual = (Path(__file__).parents[2] / "docs" / "summaries.md").read_text("utf-8")
     exec(re.search(r"(?s)```python\n(.*?)```", manual)[1], {})
-    assert "wifi" in capsys.readouterr().out
+    assert re.search("(?m)^(chat|answered|resolved|unanswered) ", capsys.readouterr().out)

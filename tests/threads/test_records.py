@@ -139,6 +139,7 @@ PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.lists(PIECES | st.text(max_size=5), max_size=8).map("".join), min_size=1, max_size=5))
 def test_any_texts_give_a_record_that_rests_on_them(narrator, texts):

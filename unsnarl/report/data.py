@@ -110,7 +110,7 @@ class GroupReport:
         )
 
     def _thread_rows(self, questions: list[Question]) -> Iterator[_Row]:
-        summaries: Iterable[ThreadSummary] = self._analysis.summaries(_MIN_SUMMARY_MESSAGES)
+        summaries: Iterable[ThreadSummary] = self._analysis.summaries(_MIN_SUMMARY_MESSAGES, name_lone=False)
         if len(self._events) >= _MANY_MESSAGES:
             summaries = track(summaries, "Describing threads", len(self._threads))
         for record, events, points in summaries:

@@ -8,12 +8,24 @@ from typing import NamedTuple, get_args
 
 from unsnarl.schema import Event, Status
 from unsnarl.threads.history import time_span
-from unsnarl.threads.importance import Importance, P
+from unsnarl.threads.importance import MUST_KNOW, Importance
 from unsnarl.threads.marked_chat import MarkedChat
 from unsnarl.threads.personal import addressed_to
 from unsnarl.threads.summaries import Digest, DigestEntry, Point, Role, Section
 from unsnarl.threads.wording import language_of
 
+# A message's value is its probability of being notable, plus these shares.
+_SUBSTANCE_VALUE = 0.08
+_THREAD_VALUE = 0.2
+"""For the first message that is shown of a thread which a digest must have."""
+_PARTNER_SHARE = 0.8
+"""A question that is shown for its answer's sake, or the reverse, has this share of its value."""
+_SMALL_TALK_VALUE = 0.06
+
+_PLAIN_ANSWER = 0.12
+"""An answer with this share of its thread's title is understood without its question."""
+_POINTS_A_QUESTION = 5
+_THREAD_POINTS = 6
 _MIN_POINTS = 4
 """So many points are shown even if they are small talk."""
 _LANGUAGE_SAMPLE = 24
@@ -22,7 +34,7 @@ _LANGUAGE_SAMPLE = 24
 def digest_size(messages: int) -> int:
     """The most points that a digest has by default: 4 for ten messages, 20 for 250, and 33 for 5,000."""
     if messages <= 250:
-        return max(3, round(min(0.42 * messages, 20 * (messages / 250) ** P["size"])))
+        return max(3, round(min(0.42 * messages, 20 * (messages / 250) ** 0.4)))
     return min(round(20 * (messages / 250) ** (1 / 6)), 50)
 
 
@@ -60,20 +72,21 @@ class _Selection:
         for place in places:
             threads.setdefault(events[place].thread, []).append(place)
         queue = [
-            (-scores.notable[place] - P["sub"] * scores.substance[place], place, False) for place in places
+            (-scores.notable[place] - _SUBSTANCE_VALUE * scores.substance[place], place, False)
+            for place in places
         ]
         queue += [(-scores.as_question(p) - scores.notable[p], p, False) for p in places if self._is_open(p)]
         queue += map(self._thread_candidate, threads.values())
         heapq.heapify(queue)
-        scope, thread_limit = set(places), max(P["cap"], self._size // max(len(threads), 1))
+        scope, thread_limit = set(places), max(_THREAD_POINTS, self._size // max(len(threads), 1))
         while queue and len(self.picks) < self._size:
             negated, place, covers = heapq.heappop(queue)
             value, shown = -negated, self._per_thread[events[place].thread]
-            if value < P["floor"] and len(self.picks) >= _MIN_POINTS and not is_asked_size:
+            if value < _SMALL_TALK_VALUE and len(self.picks) >= _MIN_POINTS and not is_asked_size:
                 break
             if self._is_open(place) and scores.notable[place] < 0.5 and self._take_open(place, value):
                 continue
-            if scores.notable[place] >= P["must"]:
+            if scores.notable[place] >= MUST_KNOW:
                 self._take(place, "notable", value)
             elif not self._is_open(place) and shown < (1 if covers else thread_limit):
                 self._take_subject(place, value, scope)
@@ -83,8 +96,8 @@ class _Selection:
         scores, weights = self._importance, self._chat.marks.weight
         lead = max(places, key=lambda place: scores.substance[place] + scores.notable[place])
         weight = sum([weights[place] for place in places]) / len(places)
-        cover = P["cover"] * weight**2 * min(len(places), 30) ** 0.25
-        return -cover - scores.notable[lead] - P["sub"] * scores.substance[lead], lead, True
+        cover = _THREAD_VALUE * weight**2 * min(len(places), 30) ** 0.25
+        return -cover - scores.notable[lead] - _SUBSTANCE_VALUE * scores.substance[lead], lead, True
 
     def _is_open(self, place: int) -> bool:
         question = self._importance.questions.get(place)
@@ -93,7 +106,7 @@ class _Selection:
     def _take_open(self, place: int, value: float) -> bool:
         """One question for each asker in a thread, and about a fifth of the points for all."""
         asker = self._chat.events[place].thread, self._chat.events[place].sender
-        if asker in self._askers or len(self._askers) >= max(self._size // P["openshare"], 2):
+        if asker in self._askers or len(self._askers) >= max(self._size // _POINTS_A_QUESTION, 2):
             return False
         self._askers.add(asker)
         self._take(place, "open", value)
@@ -107,10 +120,12 @@ class _Selection:
         if place in scores.questions:
             other = scores.questions[place].answer
         else:
-            is_plain = self._chat.marks.central[place] >= P["pair"] or place not in scores.answered
+            is_plain = self._chat.marks.central[place] >= _PLAIN_ANSWER or place not in scores.answered
             other = None if is_plain else scores.answered[place].place
         if other is not None and other in scope:
-            self._take(other, "notable" if scores.notable[other] >= P["must"] else "other", value * P["qa"])
+            self._take(
+                other, "notable" if scores.notable[other] >= MUST_KNOW else "other", value * _PARTNER_SHARE
+            )
 
     def _take(self, place: int, section: Section, value: float) -> bool:
         original = self._importance.repeats.originals.get(place, place)

@@ -10,20 +10,13 @@ from unsnarl.threads.passages import is_pasted
 from unsnarl.threads.points import substance
 from unsnarl.threads.repeats import find_repeats
 
-P = dict(
-    must=0.35,
-    cover=0.2,
-    open=0.3,
-    openshare=5,
-    floor=0.07,
-    size=0.4,
-    sub=0.08,
-    qa=0.8,
-    noise=0.4,
-    pair=0.12,
-    cap=6,
-)
+MUST_KNOW = 0.35
+"""A message that is this likely to be notable opens the digest."""
 
+_QUESTION_VALUE = 0.3
+"""What a sure question with a real subject is worth, where a sure notice is worth 1."""
+_NOISE_ABOVE = 0.4
+_SOME_SUBSTANCE = 0.07
 _DISCOUNT = 0.2
 _STALE_REACH = 300
 _READ_CHARS = 400
@@ -50,7 +43,7 @@ class Importance:
         for old, new in sorted(self.superseded.items()):
             if new is not None and marks.spoken[new]:
                 # What changes a plan, or completes a list, matters as much as that did.
-                floor = 2 * P["must"] if old in self.repeats.next_versions else 0.0
+                floor = 2 * MUST_KNOW if old in self.repeats.next_versions else 0.0
                 self.notable[new] = max(self.notable[new], self.notable[old], floor)
         self._stale: set[int] = set()
         self._discount_pastes(chat)
@@ -63,7 +56,7 @@ class Importance:
     def as_question(self, place: int) -> float:
         """A question matters if it is surely one, in a thread with a real subject, and says what it is about."""
         says = min(self._marks.weight[place] + 2 * self._marks.central[place], 1.2)
-        return P["open"] * self.questions[place].probability * says
+        return _QUESTION_VALUE * self.questions[place].probability * says
 
     def is_current(self, place: int, scope: Container[int]) -> bool:
         """Whether a digest of these messages may show this one: it is not outdated, a copy or noise."""
@@ -73,7 +66,7 @@ class Importance:
         if (original := self.repeats.originals.get(place)) is not None:
             return not (place in self.repeats.echoed or original in scope or original in self.superseded)
         is_open = place in self.questions and self.questions[place].status == "unanswered"
-        return self._marks.noise[place] < P["noise"] and (is_open or place not in self._stale)
+        return self._marks.noise[place] < _NOISE_ABOVE and (is_open or place not in self._stale)
 
     def _discount_pastes(self, chat: MarkedChat) -> None:
         """Code and logs are long and full of rare words, and tell a reader little."""
@@ -82,7 +75,7 @@ class Importance:
             if (
                 "\n" in text
                 and self.notable[place] < 1
-                and self.substance[place] > P["floor"]
+                and self.substance[place] > _SOME_SUBSTANCE
                 and is_pasted(text)
             ):
                 self.substance[place] *= _DISCOUNT
@@ -92,7 +85,7 @@ class Importance:
         """Before a plan changed, people asked and talked about it with the old day or time."""
         changed = {new: old for old, new in self._marks.revised_by.items()}
         for new, notable in enumerate(self.notable):
-            text = _opening(chat, new) if notable >= P["must"] else ""
+            text = _opening(chat, new) if notable >= MUST_KNOW else ""
             if not text or not (new in changed or (CHANGE_OF_PLAN.search(text) and names_a_time(text))):
                 continue
             plan = chat.events[changed.get(new, new)]
@@ -103,7 +96,7 @@ class Importance:
             ]
             for place in range(max(new - _STALE_REACH, 0), new):
                 event, earlier = chat.events[place], _opening(chat, place)
-                if self.notable[place] < P["must"] and (
+                if self.notable[place] < MUST_KNOW and (
                     event.parent == plan.id
                     or (any(term in earlier for term in terms) and names_a_time(earlier))
                 ):

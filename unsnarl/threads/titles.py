@@ -20,22 +20,19 @@ if TYPE_CHECKING:
 
 MAX_KEYWORDS = 5
 
-P = dict(
-    en=5.6,
-    zh=10.0,
-    form=0.08,
-    sure=0.25,
-    minp=0.15,
-    minn=0.4,
-    opens=0.01,
-    closes=0.01,
-    pron=0.03,
-    label=0.01,
-    zmax=16,
-    emax=9,
-    short=0.05,
-    link=0.25,
-)
+_USUAL_WORDS, _USUAL_CHARACTERS = 5.6, 10.0
+"""The mean length of a written title, in English and in Chinese."""
+_MAX_WORDS, _MAX_CHARACTERS = 9, 16
+_MIN_PHRASE, _MIN_NOUN_PHRASE, _MIN_SUBJECT = 0.15, 0.4, 0.2
+"""Least probabilities: of being a phrase, of being a noun phrase, and of a subject's words being in the title."""
+
+# What is taken off a title's expected ROUGE-1, which is mostly between 0.2 and 0.5.
+_DOUBT_COST = 0.08
+"""Times the negative log of the probability that the words are a phrase."""
+_PRONOUN_COST = 0.03
+_LONE_WORD_COST = 0.05
+_JOINING_COST = 0.01
+
 _MIN_TERM_WEIGHT = 2.5
 
 
@@ -75,7 +72,7 @@ class _Phrases:
         self.messages = np.repeat(np.arange(len(words.texts)), np.diff(words.offsets))
         self.word_threads = words.threads[self.messages]
         self.starts, extra = np.nonzero(
-            (scores["phrase"] > P["minp"]) & _may_start(kinds, words.offsets)[:, None]
+            (scores["phrase"] > _MIN_PHRASE) & _may_start(kinds, words.offsets)[:, None]
         )
         self.ends = np.minimum(self.starts + extra + 1, len(kinds))
         units = np.where(chinese, np.exp(words.features["characters"]).round(), 1) * (
@@ -87,23 +84,23 @@ class _Phrases:
             & (self.starts + extra < len(kinds))
             & (self.sum(kinds == WordKind.BREAK) == 0)
             & (self.sum(words.features["weight"]) > _MIN_TERM_WEIGHT)
-            & (self.sum(units) <= np.where(in_chinese[self.starts], P["zmax"], P["emax"]))
+            & (self.sum(units) <= np.where(in_chinese[self.starts], _MAX_CHARACTERS, _MAX_WORDS))
             & ((kinds == WordKind.CONTENT) | chinese)[self.ends - 1]
         )
         self.starts, self.ends, extra = self.starts[keep], self.ends[keep], extra[keep]
         self.threads, self.in_chinese = self.word_threads[self.starts], in_chinese[self.starts]
         self.lengths, self.shared = self.sum(units), self.sum(scores["in_title"] * units)
-        self.is_noun = scores["noun_phrase"][self.starts, extra] > P["minn"]
+        self.is_noun = scores["noun_phrase"][self.starts, extra] > _MIN_NOUN_PHRASE
         # A noun that is only fairly likely may be from another conversation, and would make nonsense of a title.
         self.is_subject = (
             self.is_noun
-            & (self.shared > P["sure"] * self.lengths)
+            & (self.shared > _MIN_SUBJECT * self.lengths)
             & (self.sum(words.features["digit"]) < self.ends - self.starts)
         )
-        self.costs = P["pron"] * self.sum(kinds == WordKind.PRONOUN) - P["form"] * np.log(
+        self.costs = _PRONOUN_COST * self.sum(kinds == WordKind.PRONOUN) - _DOUBT_COST * np.log(
             scores["phrase"][self.starts, extra]
         )
-        self.noun_costs = -P["form"] * np.log(scores["noun_phrase"][self.starts, extra] + 1e-6)
+        self.noun_costs = -_DOUBT_COST * np.log(scores["noun_phrase"][self.starts, extra] + 1e-6)
 
     def sum(self, values: Array) -> Array:
         """Over each phrase's words."""
@@ -113,8 +110,8 @@ class _Phrases:
 
     def rouge(self, shared: Array, lengths: Array) -> Array:
         """The expected F1 with a written title of the usual length, less a cost for a lone word."""
-        expected: Array = 2 * shared / (lengths + np.where(self.in_chinese, P["zh"], P["en"]))
-        return expected - P["short"] * (lengths < np.where(self.in_chinese, 4, 2))
+        expected: Array = 2 * shared / (lengths + np.where(self.in_chinese, _USUAL_CHARACTERS, _USUAL_WORDS))
+        return expected - _LONE_WORD_COST * (lengths < np.where(self.in_chinese, 4, 2))
 
     def best(self, values: Array) -> Ints:
         """For each phrase, the best one of its thread."""
@@ -158,9 +155,11 @@ def choose_titles(words: TitleWords, scores: Mapping[str, Floats], n_threads: in
         lengths = phrases.lengths[nouns] + phrases.lengths[mains]
         value = phrases.rouge(phrases.shared[nouns] + phrases.shared[mains], lengths)
         fits = phrases.is_subject[nouns] & (
-            lengths <= np.where(phrases.in_chinese, P["zmax"] + 2, P["emax"] + 1)
+            lengths <= np.where(phrases.in_chinese, _MAX_CHARACTERS + 2, _MAX_WORDS + 1)
         )
-        return np.where(fits, value - phrases.noun_costs[nouns] - phrases.costs[mains] - P["label"], -np.inf)
+        return np.where(
+            fits, value - phrases.noun_costs[nouns] - phrases.costs[mains] - _JOINING_COST, -np.inf
+        )
 
     # Coordinate ascent: the best subject for the best phrase, then the best phrase for that subject.
     every = np.arange(len(alone))
