@@ -15,8 +15,8 @@ from unsnarl.threads.passages import shorten, width
 
 _CANDIDATES = 150
 """How many messages one look-up in the index may give."""
-_REACH = 4000
-"""How many of the index's hits a loose look-up may read."""
+_EXACT_REACH, _REACH = 40_000, 4000
+"""How many of the index's hits are read for the words as they were typed, and for a looser look-up."""
 _MAX_WORDS = 6
 _CLOSE_FORMS = 3
 _PARTIAL = 3
@@ -31,7 +31,7 @@ _HEAD, _TAIL = 30, 10
 def matches(page: Page, query: str, within: MessageRange) -> list[Event]:
     """The messages that match, the best first. One that holds every word as it was typed always does."""
     terms = page.narrator.search_terms(query)
-    exact = page.reader.find([[word] for word in query.casefold().split()], within, _CANDIDATES)
+    exact = page.reader.find([[word] for word in query.casefold().split()], within, _CANDIDATES, _EXACT_REACH)
     found = {event.id: event for event in exact}
     for words, reach in _look_ups(terms):
         if len(found) < _CANDIDATES:
@@ -85,9 +85,9 @@ def _text(event: Event) -> str:
 
 
 def _look_ups(terms: Sequence[Sequence[str]]) -> Iterator[tuple[Sequence[Sequence[str]], int]]:
-    """Ever looser demands on the index, each with how many of its hits to read (-1 is all)."""
+    """Ever looser demands on the index, each with how many of its hits to read."""
     terms = terms[:_MAX_WORDS]
-    yield [forms[:1] for forms in terms], -1 if len(terms) > 1 else _REACH
+    yield [forms[:1] for forms in terms], _EXACT_REACH // 4 if len(terms) > 1 else _REACH
     yield terms, _REACH
     for size in {len(terms) - 1, (len(terms) + 1) // 2} - {0, len(terms)}:
         some = list(combinations(terms, size))[: 2 * _MAX_WORDS]

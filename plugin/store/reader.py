@@ -104,7 +104,7 @@ class ChatReader:
         return bool(self._within(MessageRange(relayed=name), "SELECT 1 FROM {} LIMIT 1"))
 
     def find(
-        self, words: Sequence[Sequence[str]], within: MessageRange, limit: int, reach: int = -1
+        self, words: Sequence[Sequence[str]], within: MessageRange, limit: int, reach: int
     ) -> list[Event]:
         """The newest messages whose text or title holds one form of each word.
 
@@ -112,9 +112,15 @@ class ChatReader:
         """
         inside, values = self._conditions(within)
         query = texts.index_query(self.chat, words)
+        values["lowest"] = 0
+        if values["since"]:
+            # Without this, a short range would take a walk through all the earlier hits.
+            keys = "SELECT min(text), count(*) FROM (SELECT text FROM {} LIMIT :most)"
+            lowest, count = self._within(within, keys, most=_MAX_COUNTED)[0]
+            values["lowest"] = 0 if count == _MAX_COUNTED else lowest or 1 << 62
         candidates = f"""SELECT seq, body FROM search CROSS JOIN messages ON messages.text = search.rowid
-            CROSS JOIN texts USING (text) WHERE search MATCH :query AND +chat = :chat AND {inside}
-            ORDER BY search.rowid DESC LIMIT :reach"""
+            CROSS JOIN texts USING (text) WHERE search MATCH :query AND search.rowid >= :lowest
+            AND +chat = :chat AND {inside} ORDER BY search.rowid DESC LIMIT :reach"""
         titles = f"""SELECT seq, (SELECT body FROM texts WHERE text = title) FROM {_MARKED}
             AND title NOTNULL AND {inside} ORDER BY number DESC LIMIT {_MAX_TITLES}"""
 

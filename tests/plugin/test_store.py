@@ -141,7 +141,8 @@ def test_no_removed_text_is_left_however_the_pages_were_shuffled(path):
         left = {int(n) for n in re.findall(rb"<(\d{5})>", on_disk(path))}
         assert left <= kept
         assert {
-            int(event.id) for event in ChatReader(database, chat).find([["word"]], MessageRange(), 10_000)
+            int(event.id)
+            for event in ChatReader(database, chat).find([["word"]], MessageRange(), 10_000, 10_000)
         } == kept
         assert database.value("SELECT min(text) FROM texts") > 1
         assert database.value("PRAGMA integrity_check") == "ok"
