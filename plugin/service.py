@@ -30,6 +30,7 @@ from unsnarl.plugin.review import review_all, review_outdated
 from unsnarl.plugin.sender import RateLimitedSender
 from unsnarl.plugin.store.database import Database, damaged, is_damage, open_store
 from unsnarl.plugin.store.outbox import Outbox
+from unsnarl.plugin.store.reader import ChatReader
 from unsnarl.plugin.store.schedule import DigestSchedule
 from unsnarl.plugin.store.writer import MessageWriter
 from unsnarl.settings import Settings
@@ -184,9 +185,19 @@ async def _scrub(context: BotContext) -> None:
 
 
 async def _warm_up(context: BotContext) -> None:
-    """Load the date library before a command needs it."""
+    """Load the date library and the views' models before a command needs them."""
+
+    def load(database: Database, narrator: Narrator) -> None:
+        parse_scope("monday", datetime.now(UTC))
+        for chat in database.column("SELECT chat FROM threads LIMIT 1"):
+            narrator.records(ChatReader(database, chat).latest(20))
+        narrator.search_terms("fonts")
+
     await asyncio.sleep(_SETTLE * TICK)
-    await context.summary_executor.run(lambda *_: parse_scope("monday", datetime.now(UTC)))
+    try:
+        await context.executor.run(load)
+    except Exception as error:
+        log_failure("loading the models", error)
 
 
 async def _review_outdated(context: BotContext) -> None:
