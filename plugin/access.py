@@ -70,13 +70,14 @@ class AccessControl:
         return self._access(request.chat, request.message.group, request, membership, now)
 
     async def in_private(self, request: Request, now: float) -> list[Access]:
-        """The chats that the platform confirms them to be in: the one that they chose or were last in first."""
+        """The chats that the platform confirms them to be in: the one that they chose or last wrote in first."""
         sender = request.message.sender
         chosen = self._db.recall(f"chosen {sender}")
         # Some platforms do not list their members, so someone who only reads has been seen nowhere.
         seen = self._people.chats_of(sender) or self._db.column("SELECT chat FROM chats ORDER BY chat DESC")
         accesses, failure = [], None
-        for chat in sorted(seen, key=lambda chat: str(chat) != chosen)[:_MAX_CANDIDATES]:
+        named = {self._db.chat(word.lower()) for word in request.command.argument.split() if word[0] == "#"}
+        for chat in sorted(seen, key=lambda chat: (chat not in named, str(chat) != chosen))[:_MAX_CANDIDATES]:
             group, community = self._db.names(chat)
             try:
                 membership = (

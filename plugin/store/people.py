@@ -48,8 +48,10 @@ class People:
         return first
 
     def chats_of(self, sender: str) -> list[int]:
-        """The chats in which someone was seen, the latest first."""
-        return self._db.column("SELECT chat FROM presence WHERE sender = ? ORDER BY last DESC", (sender,))
+        """The chats in which someone was seen: first those in which they wrote last."""
+        query = """SELECT chat FROM presence AS p WHERE sender = ?1 ORDER BY (SELECT max(time) FROM messages
+            WHERE chat = p.chat AND sender = ?1 AND text IS NOT NULL) DESC, last DESC"""
+        return self._db.column(query, (sender,))
 
     def is_bridge(self, chat: int, sender: str) -> bool:
         """Whether the engine has lately found the account to relay other people."""

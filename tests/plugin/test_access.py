@@ -103,6 +103,17 @@ def test_a_private_chat_answers_about_the_groups_that_the_platform_confirms(stag
     assert privately("thread 1").startswith("Ask in the group")
 
 
+def test_of_many_chats_a_private_command_means_the_one_last_written_in_or_the_one_named(stage):
+    chats = [f"#{stage.new_chat()}" for _ in range(25)]
+    stage.adapter.member_of = only_in(*chats)
+    stage.say(chats[3], "wanderer", "where is the zeppelin hangar key?")
+    for one in chats:
+        stage.inbox("present", one, ["wanderer"])
+    for text, meant in (("threads", chats[3]), (f"threads {chats[0]}", chats[0])):
+        [(_, said)] = stage.tell("dm", "wanderer", text, private=True)
+        assert said.text.startswith(f"In {meant} ")
+
+
 def test_a_chat_is_served_under_its_new_id_too(memory):
     memory.start(chats=("new",))
     assert memory.tell("old", "annika", "/help") == []
