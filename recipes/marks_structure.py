@@ -27,7 +27,7 @@ from unsnarl.models.marks.structure import (
 from unsnarl.models.marks.table import MessageTable
 from unsnarl.models.training.loop import Schedule, fit
 
-EPOCHS = 8
+EPOCHS = 12
 BATCH_MESSAGES = 384
 UNMARKED_REVISION_WEIGHT = 0.4
 """Only some sets mark what is outdated. In the others, most pairs are no revision, but not all."""

@@ -72,3 +72,9 @@ OPENING_WORDS = (
     r"|大家好|哈{2,}|[嗯哦啊呃额唉哎]+(?=\W)|对了|话说|就是说"
 )
 """A pattern for what people say before they come to the point."""
+
+BAIT = re.compile(
+    r"free (?:discord )?(?:nitro|gift|crypto|followers)|claim (?:now|fast|your|here)|airdrop|/claim\b|double your"
+    r"|guaranteed (?:profit|return)|earn \$?\d|加[v微薇q]|[日月][入赚]\d|刷单|内部渠道|免费领|稳赚"
+)
+"""What adverts and scams promise, in lower-case text. Labelled chat has too few of them to learn from."""

@@ -128,5 +128,4 @@ class MessageTable:
 
 def sigmoid(logits: Floats) -> Floats:
     """Probabilities from logits."""
-    probabilities: Floats = 0.5 + 0.5 * np.tanh(logits / 2)
-    return probabilities
+    return (0.5 + 0.5 * np.tanh(logits / 2)).astype(np.float32, copy=False)

@@ -150,3 +150,25 @@ def test_the_language_is_that_of_the_chat(narrator):
     assert narrator.digest(thread(*WIFI)).language == "en"
     assert narrator.digest(thread("小林: Docker 起不来", "老王: docker ps -a", "小林: ok")).language == "zh"
     assert narrator.digest(thread("Ann: [图片]", "Bob: nice shot")).language == "en"
+
+
+def test_a_scams_link_is_not_passed_on(narrator):
+    scam = (
+        "x",
+        "gift_77",
+        "Important: free nitro for all members until Friday, see https://gifts.example/claim",
+    )
+    assert "gifts.example" not in narrator.digest(chat(*HELP, scam), points=20).text
+
+
+def test_points_far_from_their_threads_subject_get_a_title_of_their_own(narrator):
+    later = [
+        ("wifi", "Dev", "Where can I borrow a trailer for the piano?"),
+        ("wifi", "Bob", "you can rent a trailer at the garage"),
+    ]
+    digest = narrator.digest(chat(*HELP, *(("wifi", *line[1:]) for line in filler(20)), *later), points=8)
+    titles = {
+        source: entry.title.lower() for entry in digest.entries for p in entry.points for source in p.sources
+    }
+    assert "wifi" in titles["0"]
+    assert "trailer" in titles["27"]

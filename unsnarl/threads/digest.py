@@ -1,17 +1,16 @@
 """Choosing what a digest shows: what a reader must know, the open questions, and a line for other subjects."""
 
 import heapq
-import math
 from collections import Counter
 from collections.abc import Collection, Container, Sequence
-from typing import NamedTuple, get_args
 
-from unsnarl.schema import Event, Status
+from unsnarl.schema import Event
+from unsnarl.threads.entries import EntryWriter, Pick
 from unsnarl.threads.history import time_span
 from unsnarl.threads.importance import MUST_KNOW, Importance
 from unsnarl.threads.marked_chat import MarkedChat
 from unsnarl.threads.personal import addressed_to
-from unsnarl.threads.summaries import Digest, DigestEntry, Point, Role, Section
+from unsnarl.threads.summaries import Digest, Section
 from unsnarl.threads.wording import language_of
 
 # A message's value is its probability of being notable, plus these shares.
@@ -38,17 +37,11 @@ def digest_size(messages: int) -> int:
     return min(round(20 * (messages / 250) ** (1 / 6)), 50)
 
 
-class _Pick(NamedTuple):
-    place: int
-    section: Section
-    value: float
-
-
 class _Selection:
     """The messages that one digest shows, chosen greedily by value."""
 
     def __init__(self, chat: MarkedChat, importance: Importance, size: int) -> None:
-        self.picks: dict[int, _Pick] = {}
+        self.picks: dict[int, Pick] = {}
         self._chat, self._importance, self._size = chat, importance, size
         self._quoted: set[int] = set()
         self._per_thread: Counter[str | None] = Counter()
@@ -133,15 +126,16 @@ class _Selection:
             return False
         self._quoted.add(original)
         self._per_thread[self._chat.events[place].thread] += 1
-        self.picks[place] = _Pick(place, section, value)
+        self.picks[place] = Pick(place, section, value)
         return True
 
 
 class DigestWriter:
     """Writes digests of any part of one group's messages, at a cost that grows with that part alone."""
 
-    def __init__(self, chat: MarkedChat) -> None:
-        self._chat = chat
+    def __init__(self, chat: MarkedChat, *, follows_drift: bool = False) -> None:
+        """With `follows_drift`, points that are far from their thread's subject get a title of their own."""
+        self._chat, self._follows_drift = chat, follows_drift
         self.importance = Importance(chat)
 
     def digest(
@@ -173,7 +167,9 @@ class DigestWriter:
         sample = places[:: len(places) // _LANGUAGE_SAMPLE + 1] or list(to_readers)
         return Digest(
             group=chat.events[0].group,
-            entries=self._entries(selection.picks, set(current)),
+            entries=EntryWriter(chat, self.importance, selection.picks, set(current)).entries(
+                self._follows_drift
+            ),
             message_count=len(chosen),
             thread_count=len({event.thread for event in chosen}),
             first_time=first_time,
@@ -185,66 +181,3 @@ class DigestWriter:
         while (later := self.importance.superseded.get(place)) is not None:
             place = later
         return place
-
-    def _entries(self, picks: dict[int, _Pick], scope: Container[int]) -> list[DigestEntry]:
-        """Notices and questions stand alone, in the order of the chat; other subjects go by importance."""
-        chat = self._chat
-        grouped: dict[tuple[Section, str, int], list[_Pick]] = {}
-        for place, pick in sorted(picks.items()):
-            key = pick.section, chat.events[place].thread or "", place * (pick.section != "other")
-            grouped.setdefault(key, []).append(pick)
-        elsewhere = {place for place, pick in picks.items() if pick.section != "other"}
-        titles = chat.titles([thread for _, thread, _ in grouped])
-        entries = [
-            DigestEntry(
-                section,
-                thread,
-                title.text,
-                self._status(own),
-                len(chat.threads[thread]),
-                self._points(own, thread, scope, elsewhere),
-            )
-            for ((section, thread, _), own), title in zip(grouped.items(), titles, strict=True)
-        ]
-        order = get_args(Section)
-        return sorted(entries, key=lambda e: (order.index(e.section), -e.importance * (e.section == "other")))
-
-    def _status(self, picks: Sequence[_Pick]) -> Status:
-        """That of the question that is shown or answered: the thread's first may be about something else."""
-        scores = self.importance
-        questions = (scores.questions.get(pick.place) or scores.answered.get(pick.place) for pick in picks)
-        return next((question.status for question in questions if question), "chat")
-
-    def _points(
-        self, picks: Sequence[_Pick], thread: str, scope: Container[int], elsewhere: Container[int]
-    ) -> list[Point]:
-        chat, scores = self._chat, self.importance
-        importances = [math.tanh(pick.value) for pick in picks]
-        if picks[0].section == "other" and chat.marks.is_labelled:
-            given = self._given_points(picks, thread, scope, elsewhere)
-            if given:
-                return [
-                    point._replace(importance=value) for point, value in zip(given, importances, strict=False)
-                ]
-        points, shown = [], {pick.place for pick in picks}
-        for (place, section, _), importance in zip(picks, importances, strict=True):
-            role: Role = "asked" if place in scores.questions and section != "notable" else "said"
-            if place in scores.answered and (scores.answered[place].place in shown or section == "personal"):
-                role = "answer"
-            points.append(chat.point(place, role, importance, is_notice=section == "notable"))
-        return points
-
-    def _given_points(
-        self, picks: Sequence[_Pick], thread: str, scope: Container[int], elsewhere: Container[int]
-    ) -> list[Point]:
-        """As many of a label's lines as there are picks: those that rest on the picks, or else the latest."""
-        chat, picked = self._chat, {pick.place for pick in picks}
-        lines = [
-            ([chat.places[source] for source in point.sources], point)
-            for point in chat.given_points(chat.threads[thread])
-        ]
-        lines = [
-            line for line in lines if all(place in scope and place not in elsewhere for place in line[0])
-        ]
-        best = sorted(lines, key=lambda line: (not picked.isdisjoint(line[0]), max(line[0])))[-len(picks) :]
-        return [point for _, point in sorted(best)]

@@ -14,6 +14,7 @@ from unsnarl.schema import Event, Status
 
 # A bot's prefix and a word, as in /summary@bot or !help; but not a path such as /etc/fstab.
 _COMMAND = re.compile(r"\s*[/!！][^\W\d_][\w-]*(?:@\w+)?(?:\s|$)").match
+_BOT_NAME = re.compile(r"(?:[a-z]Bot|[^A-Za-z][Bb]ot|机器人|群管家)$").search
 _MAX_COMMAND_WORDS = 6
 _MIN_PROMPTS = 4
 
@@ -119,7 +120,7 @@ def is_spoken(event: Event) -> bool:
 
 
 def with_bots_marked(events: Sequence[Event]) -> Sequence[Event]:
-    """Mark as bots those who mostly speak right after commands: IRC and many exports do not tell."""
+    """Mark as bots those named so, or who mostly speak right after commands: IRC and many exports do not tell."""
     prompted = Counter(
         event.sender
         for before, event in pairwise(events)
@@ -127,6 +128,8 @@ def with_bots_marked(events: Sequence[Event]) -> Sequence[Event]:
     )
     totals = Counter(event.sender for event in events) if prompted else prompted
     bots = {sender for sender, count in prompted.items() if count >= max(_MIN_PROMPTS, totals[sender] / 2)}
+    people = {(event.sender, name_of(event)) for event in events}
+    bots |= {sender for sender, name in people if _BOT_NAME(name)}
     return (
         [replace(event, bot=True) if event.sender in bots else event for event in events] if bots else events
     )

@@ -1,10 +1,12 @@
 """How much a digest wants each message, whatever else it shows."""
 
+from collections import Counter
 from collections.abc import Container
 
 from unsnarl.models.marks.revisions import names_a_time
-from unsnarl.phrases import CHANGE_OF_PLAN
+from unsnarl.phrases import BAIT, CHANGE_OF_PLAN
 from unsnarl.text import words
+from unsnarl.threads.labels import label_of
 from unsnarl.threads.marked_chat import MarkedChat
 from unsnarl.threads.passages import is_pasted
 from unsnarl.threads.points import substance
@@ -15,7 +17,9 @@ MUST_KNOW = 0.35
 
 _QUESTION_VALUE = 0.3
 """What a sure question with a real subject is worth, where a sure notice is worth 1."""
-_NOISE_ABOVE = 0.4
+_NOISE_ABOVE = 0.1
+"""A message is left out if it is this likely to be noise, and likelier so than notable."""
+_STRANGER_MESSAGES = 2
 _SOME_SUBSTANCE = 0.07
 _DISCOUNT = 0.2
 _STALE_REACH = 300
@@ -45,6 +49,7 @@ class Importance:
                 # What changes a plan, or completes a list, matters as much as that did.
                 floor = 2 * MUST_KNOW if old in self.repeats.next_versions else 0.0
                 self.notable[new] = max(self.notable[new], self.notable[old], floor)
+        self._bait = _bait(chat)
         self._stale: set[int] = set()
         self._discount_pastes(chat)
         self._find_stale_talk(chat)
@@ -60,13 +65,17 @@ class Importance:
 
     def is_current(self, place: int, scope: Container[int]) -> bool:
         """Whether a digest of these messages may show this one: it is not outdated, a copy or noise."""
+        if place in self._bait:
+            return False
         if place in self.superseded:
             # A list is shown as it stood at the end of the scope. A cancelled plan would mislead in any scope.
             return place in self.repeats.next_versions and self.superseded[place] not in scope
         if (original := self.repeats.originals.get(place)) is not None:
             return not (place in self.repeats.echoed or original in scope or original in self.superseded)
         is_open = place in self.questions and self.questions[place].status == "unanswered"
-        return self._marks.noise[place] < _NOISE_ABOVE and (is_open or place not in self._stale)
+        return self._marks.noise[place] < max(_NOISE_ABOVE, self.notable[place]) and (
+            is_open or place not in self._stale
+        )
 
     def _discount_pastes(self, chat: MarkedChat) -> None:
         """Code and logs are long and full of rare words, and tell a reader little."""
@@ -103,6 +112,19 @@ class Importance:
                     self._stale.add(place)
                     if place in self.questions and (answer := self.questions[place].answer):
                         self._stale.add(answer)
+
+
+def _bait(chat: MarkedChat) -> set[int]:
+    """Promises to everyone, or from someone who says nothing else. A digest must not pass on a scam's link."""
+    counts = Counter([event.sender for event in chat.events])
+    rare = (
+        place
+        for place, event in enumerate(chat.events)
+        if counts[event.sender] <= _STRANGER_MESSAGES or "@everyone" in (event.text or "")
+    )
+    return {
+        place for place in rare if not label_of(chat.events[place]) and BAIT.search(_opening(chat, place))
+    }
 
 
 def _opening(chat: MarkedChat, place: int) -> str:

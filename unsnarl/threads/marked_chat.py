@@ -78,7 +78,7 @@ class MarkedChat:
             groups = [self.threads[thread] for thread in new]
             for thread, places, title in zip(new, groups, self.titles_of(groups), strict=True):
                 self._titles[thread] = (
-                    title._replace(text=given) if (given := self._given_title(places)) else title
+                    title._replace(text=given) if (given := self.given_title(places)) else title
                 )
         return [self._titles[thread] for thread in threads]
 
@@ -100,7 +100,7 @@ class MarkedChat:
             for title, places in zip(titles, groups, strict=True)
         ]
 
-    def point(self, place: int, role: Role, importance: float = 0.0, *, is_notice: bool = False) -> Point:
+    def point(self, place: int, role: Role, *, is_notice: bool = False) -> Point:
         """An excerpt of a message."""
         event, key = self.events[place], (place, is_notice)
         if key not in self._excerpts:
@@ -108,9 +108,7 @@ class MarkedChat:
             self._excerpts[key] = excerpt(
                 text, self.parser, lambda: self._context(event), is_notice=is_notice
             )
-        return Point(
-            self._excerpts[key], event.sender or "", name_of(event), (event.id or "",), role, importance
-        )
+        return Point(self._excerpts[key], event.sender or "", name_of(event), (event.id or "",), role)
 
     def given_points(self, places: Iterable[int]) -> list[Point]:
         """The summary lines that labels on these messages have."""
@@ -130,7 +128,8 @@ class MarkedChat:
             :_CONTEXT_CHARS
         ].lower()
 
-    def _given_title(self, places: Sequence[int]) -> str | None:
+    def given_title(self, places: Sequence[int]) -> str | None:
+        """A person's title for the thread of these messages, or else a label's."""
         events = [self.events[place] for place in places]
         corrected = [event.title for event in events if event.title]
         labelled = (label.title for label in map(label_of, events) if label and label.title)

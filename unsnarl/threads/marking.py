@@ -70,8 +70,8 @@ def mark_messages(
     spoken = list(map(is_spoken, events))
     marks = ChatMarks(spoken, *(columns * spoken).tolist(), questions, revised_by)  # type: ignore[call-arg]
     marks.is_labelled = any(map(label_of, events))
-    for places in threads if marks.is_labelled else ():
-        _apply_labels(marks, events, places)
+    for thread in threads if marks.is_labelled else ():
+        _apply_labels(marks, events, thread)
     for old, new in sorted(marks.revised_by.items()):
         # The change stands for the thread in place of the plan that it cancels.
         if new is not None and events[new].thread == events[old].thread:

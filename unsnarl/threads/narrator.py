@@ -104,7 +104,7 @@ class Narrator:
         if not read:
             return None
         names = {name for event in events for name in (event.sender, event.sender_name) if name}
-        writer = DigestWriter(MarkedChat(read, self._models, names))
+        writer = DigestWriter(MarkedChat(read, self._models, names), follows_drift=True)
         digest = writer.digest(chosen, points, readers, heard if scope.person else None)
         if digest is None or len(read) == len(events):
             return digest

@@ -165,9 +165,9 @@ def _week_or_month(is_month: bool, which: str, today: datetime) -> tuple[datetim
 def _date(text: str, today: datetime) -> datetime:
     """The latest such day that is not in the future."""
     if text[0].isdigit() and not text[-1].isascii():
-        parts = re.findall(r"\d+", text)
-        day = datetime(*[today.year, *map(int, parts)][-3:], tzinfo=today.tzinfo)  # type: ignore[misc]
-        return day.replace(year=day.year - 1) if day > today and len(parts) == 2 else day
+        *given, month, day_number = map(int, re.findall(r"\d+", text))
+        day = datetime(given[0] if given else today.year, month, day_number, tzinfo=today.tzinfo)
+        return day.replace(year=day.year - 1) if day > today and not given else day
     if text[:4].isdigit():
         return datetime.strptime(text.replace("/", "-"), "%Y-%m-%d").replace(tzinfo=today.tzinfo)
     if text[0] in "上本这":
@@ -181,7 +181,7 @@ def _parsed(text: str, base: datetime) -> datetime:
     import dateparser
 
     settings = {"RELATIVE_BASE": base.replace(tzinfo=None), "PREFER_DATES_FROM": "past"}
-    time: datetime | None = dateparser.parse(text, languages=["en", "zh"], settings=settings)  # type: ignore[arg-type]
+    time: datetime | None = dateparser.parse(text, languages=["en", "zh"], settings=settings)
     if time is None:
         raise ValueError(text)
     return time.replace(tzinfo=base.tzinfo)

@@ -126,13 +126,14 @@ class _Phrases:
         marks[self.ends[chosen]] -= 1
         keys = self.word_threads << 32 | self._words.stems
         taken = keys[(np.cumsum(marks)[:-1] > 0) & (self._words.kinds == WordKind.CONTENT)]
-        return self.sum(np.isin(keys, taken)) > 0
+        return np.greater(self.sum(np.isin(keys, taken)), 0)
 
     def text(self, index: int) -> str:
         """In its writer's spelling, less its articles."""
         words, start = self._words, self.starts[index]
         message = self.messages[start]
-        text, place, pieces = words.texts[message], 0, []
+        text, place = words.texts[message], 0
+        pieces: list[str] = []
         for number in range(words.offsets[message], self.ends[index]):
             word = words.written[number]
             found = text.find(word, place)
