@@ -209,12 +209,14 @@ def scale(rig, arguments):
     rig.wait_shared(bench.worker, heir)
     bench.work_off(map(next_of, range(n_active)))
     bench.worker.kill()
-    bench.worker, began = heir, time.perf_counter()
+    bench.worker = heir
+    start = bench.clocks()
     bench.work_off(map(next_of, range(n_active)))
+    seconds, cpu, _ = (end - began for began, end in zip(start, bench.clocks(), strict=True))
     loading = heir.metric("unsnarl_recovery_seconds", topic="messages")
     print(
-        f"one of two workers killed: every active group answered again after {time.perf_counter() - began:.1f} s, "
-        f"{loading:.1f} s of it loading the index"
+        f"one of two workers killed: every active group answered again after {seconds:.1f} s, "
+        f"{loading:.1f} s of it loading the index; {cpu:.1f} CPU seconds of annotating"
     )
 
 

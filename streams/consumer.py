@@ -32,7 +32,7 @@ from unsnarl.streams.topics import Layout, Outgoing
 
 CANARY = "Does the printer on the second floor work? 二楼的打印机能用吗？"
 
-_CHORE_SECONDS = 0.008
+_CHORE_SECONDS = 0.002
 _CHORE_SECONDS_PER_RECORD = 50e-6
 """With the above, the CPU time that a step may spend on snapshots."""
 
