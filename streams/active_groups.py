@@ -10,7 +10,7 @@ from unsnarl.streams.archive import pages_to_open
 from unsnarl.streams.entries import V1_PAGE, Line
 from unsnarl.streams.journal import Journal
 
-IDLE_SECONDS = 300
+IDLE_SECONDS = 60
 """A group that is silent for this long leaves memory."""
 _FEW_LINES, MANY_LINES = 16, 256
 """The lines that call for a snapshot: when the group leaves memory, and always."""
@@ -67,6 +67,8 @@ class ActiveGroups(Generic[S]):
         self._active: dict[str, _Active[S]] = {}
         self._n_bytes = 0
         self._unmeasured: set[str] = set()
+        self._unpublished: set[str] = set()
+        """The groups with lines from the step in hand, which a snapshot must not replace yet."""
         self._long: dict[str, Journal] = {}
         self._overlong: dict[str, Journal] = {}
         self._silent: dict[str, Journal] = {}
@@ -104,6 +106,7 @@ class ActiveGroups(Generic[S]):
         """Journal the events that a loaded group's state has just taken in."""
         active = self._active[group]
         active.journal.append(group, lines, erases)
+        self._unpublished.add(group)
         n_lines = active.journal.index[group].n_lines
         if n_lines >= self._codec.spare_lines:
             (self._overlong if n_lines >= MANY_LINES else self._long)[group] = active.journal
@@ -120,27 +123,30 @@ class ActiveGroups(Generic[S]):
             for group in [group for group, home in waiting.items() if home is journal]:
                 del waiting[group]
 
-    def shrink(self, *, save: bool) -> None:
-        """Get within the memory limit. Only between steps may groups `save` on their way out."""
+    def shrink(self) -> None:
+        """Get within the memory limit."""
         for active in filter(None, map(self._active.get, self._unmeasured)):
             size = self._codec.size_of(active.state)
             self._n_bytes, active.size = self._n_bytes + size - active.size, size
         self._unmeasured.clear()
         while self._n_bytes > self._max_bytes:
-            (self._evict if save else self.drop)(next(iter(self._active)))
+            self._evict(next(iter(self._active)))
 
     def chores(self, journals: Sequence[Journal], *, busy: bool) -> Iterator[None]:
         """Between steps: snapshots, expiry and eviction, one for each turn of a loop that may stop early."""
+        self._unpublished.clear()
         now = time.monotonic()
         erasing = [
             (at, group, journal) for journal in journals for group, at in journal.index.erasing.items()
         ]
         for _, group, journal in sorted(each for each in erasing if each[0] < now - _ERASE_SECONDS):
-            yield self._save(journal, group)
+            self._save(journal, group)
+            yield
         for waiting in (self._overlong,) if busy else (self._overlong, self._long):
             while waiting:
                 group = next(iter(waiting))
-                yield self._save(waiting[group], group)
+                self._save(waiting[group], group)
+                yield
         cutoff = time.time() - self._lifetime
         if now - self._swept_at > min(_SWEEP_SECONDS, self._lifetime / 4):
             self._swept_at = now
@@ -149,14 +155,16 @@ class ActiveGroups(Generic[S]):
             group, journal = self._silent.popitem()
             if journal.index[group].written < cutoff:
                 self._save(journal, group, expire=True)
-                yield self.drop(group)
+                self.drop(group)
+                yield
         idle = takewhile(lambda item: item[1].used < now - IDLE_SECONDS, self._active.items())
         for group, _ in list(idle):
-            yield self._evict(group)
+            self._evict(group)
+            yield
 
     def _evict(self, group: str) -> None:
         journal = self._active[group].journal
-        if journal.index[group].n_lines >= _FEW_LINES:
+        if journal.index[group].n_lines >= _FEW_LINES and group not in self._unpublished:
             self._save(journal, group)
         self.drop(group)
 

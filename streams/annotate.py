@@ -156,7 +156,7 @@ class AnnotateAgent(StatefulConsumer[AnnotatedGroup]):
         outgoing = []
         for batch in self._batches(new):
             outgoing += isolate_failures(batch, self._annotate, self._reject)
-            self.groups.shrink(save=False)
+            self.groups.shrink()
         return outgoing
 
     def redo(self, journal: Journal) -> list[Outgoing]:

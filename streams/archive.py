@@ -174,7 +174,7 @@ class Archive(ABC, Generic[R]):
             self.update(place, **fields)
 
     def _places(self, column: int, name: str) -> NDArray[np.intp]:
-        return (self.keys[:, column] == hash_of(name)).nonzero()[0]
+        return np.flatnonzero(self.keys[:, column] == hash_of(name))
 
     def _written_by(self, sender: str) -> Iterator[tuple[int, R]]:
         rows = ((place, self[place]) for place in self._places(SENDER, sender).tolist())

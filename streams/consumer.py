@@ -81,7 +81,6 @@ class StatefulConsumer(ABC, Generic[S]):
         self._stateless: dict[int, int] = {}
         """The position in each owned partition that has no journal."""
         self._lost: set[str] = set()
-        self._store = LocalStore()
         self._thread = ThreadPoolExecutor(1, self.NAME)
 
     @abstractmethod
@@ -188,7 +187,7 @@ class StatefulConsumer(ABC, Generic[S]):
         deadline = time.thread_time() + _CHORE_SECONDS + _CHORE_SECONDS_PER_RECORD * len(records)
         chores = self.groups.chores(list(self.journals.values()), busy=fetched.is_full)
         self.has_chores = any(time.thread_time() > deadline for _ in chores)
-        self.groups.shrink(save=True)
+        self.groups.shrink()
         for journal in self.journals.values():
             journal.maintain()
         return self.process(records)
@@ -219,7 +218,7 @@ class StatefulConsumer(ABC, Generic[S]):
             self._stateless[number] = committed
             return
         state = KafkaLog(self.reader, self.connection.topic(self.STATE), number)
-        journal = await self.in_thread(lambda: Journal(state, self._n_homes, self._store))
+        journal = await self.in_thread(lambda: Journal(state, self._n_homes, LocalStore()))
         journal.position = max(journal.position, committed)
         self.journals[number] = journal
         for group in [group for group in self._lost if journal.index[group].last >= 0]:
@@ -241,4 +240,4 @@ class StatefulConsumer(ABC, Generic[S]):
             self._stateless.pop(number, None)
             if journal := self.journals.pop(number, None):
                 self.groups.drop_partition(journal)
-                self._store.clear(number)
+                journal.close()

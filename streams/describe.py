@@ -168,12 +168,12 @@ class DescribeAgent(StatefulConsumer[ThreadArchive]):
         keys = list(dict.fromkeys([*lines, *more]))
         self.groups.prefetch({group: journal for journal, group in keys})
         for journal, group in keys:
-            archive, changed = self.groups.load({group: journal})[group], []
+            archive, changed = self.groups.load({group: journal})[group], list[str]()
             if new := lines.get((journal, group)):
                 changed, erases = _take_in(archive, new)
                 self.groups.append(group, new, erases)
             yield from _threads_of(journal, group, archive, [*changed, *more.get((journal, group), ())])
-            self.groups.shrink(save=False)
+            self.groups.shrink()
 
     def _changed_since(self, journal: Journal, group: str, offset: int) -> Iterator[ChangedThread]:
         archive, lines = self._codec.restore(journal, group), journal.lines(group)
@@ -190,7 +190,7 @@ class DescribeAgent(StatefulConsumer[ThreadArchive]):
             described = {(record.group, record.thread): record for record in records}
             for journal, group, name, held, _ in call:
                 record = described.get((group, name))
-                value = record and bounded_json(replace(record, message_count=held.n_messages))
+                value = bounded_json(replace(record, message_count=held.n_messages)) if record else None
                 headers = [(OFFSET_HEADER, b"%d" % journal.index[group].last)]
                 key = to_json([group, name])
                 outgoing.append(Outgoing(self._threads, value, key, journal.partition, None, headers))

@@ -63,7 +63,7 @@ class Journal:
         self.until = 0
         """Where the step in hand ends."""
         self.audited = -1
-        self.index = JournalIndex(store, log.partition)
+        self.index = JournalIndex(store)
         self._log = log
         self._n_homes = n_homes
         self._store = store
@@ -100,7 +100,7 @@ class Journal:
     def prefetch(self, refs: Iterable[EntryRef]) -> None:
         """Copy entries to the local store in the order of the log, where one fetch brings many."""
         for ref in sorted(refs, key=lambda each: each.offset):
-            if ref.offset not in self._unstored and not self._store.has_copy(self.partition, ref.offset):
+            if ref.offset not in self._unstored and not self._store.has_copy(ref.offset):
                 self._fetch(ref)
 
     def append(self, group: str, lines: list[Line], erases: bool) -> None:
@@ -146,9 +146,13 @@ class Journal:
         self._end += len(offsets)
         if offsets and (garbage := self.index.garbage):
             self._queue += [Outgoing(self._log.topic, None, key, self.partition) for key in garbage]
-            self._store.delete_copies(self.partition, garbage.values())
+            self._store.delete_copies(garbage.values())
             self.index.garbage = {}
         return True
+
+    def close(self) -> None:
+        """Free the local store."""
+        self._store.close()
 
     def _write(self, entry: JournalEntry) -> EntryRef:
         data = encode(entry)
@@ -181,11 +185,11 @@ class Journal:
 
     def _store_copies(self) -> None:
         if self._unstored:
-            self._store.put_copies(self.partition, self._unstored)
+            self._store.put_copies(self._unstored)
             self._unstored, self._unstored_bytes = {}, 0
 
     def _data(self, group: str, ref: EntryRef) -> bytes:
-        data = self._unstored.get(ref.offset) or self._store.copy(self.partition, ref.offset)
+        data = self._unstored.get(ref.offset) or self._store.copy(ref.offset)
         if data := data or self._fetch(ref):
             return data
         if self._log.end() != self._end:

@@ -37,8 +37,7 @@ _decode_group = msgspec.msgpack.Decoder(StoredGroup).decode
 class JournalIndex:
     """It lives in the local store, but for the groups that were used since the last `flush`."""
 
-    def __init__(self, store: LocalStore, partition: int) -> None:
-        store.clear(partition)
+    def __init__(self, store: LocalStore) -> None:
         self.garbage: dict[bytes, int] = {}
         """The key and the offset of each record that awaits its tombstone."""
         self.erasing: dict[str, float] = {}
@@ -47,13 +46,12 @@ class JournalIndex:
         self.n_live = 0
         """How many groups have not expired."""
         self._store = store
-        self._partition = partition
         self._open: dict[str, StoredGroup] = {}
 
     def __getitem__(self, group: str) -> StoredGroup:
         """An unknown group is empty."""
         if (stored := self._open.get(group)) is None:
-            data = self._store.group(self._partition, group)
+            data = self._store.group(group)
             self._open[group] = stored = _decode_group(data) if data else StoredGroup()
         return stored
 
@@ -75,12 +73,12 @@ class JournalIndex:
 
     def names(self) -> Iterator[str]:
         self.flush()
-        return (row.name for row in self._store.groups(self._partition))
+        return (row.name for row in self._store.groups())
 
     def silent_since(self, cutoff: float) -> list[str]:
         """The unexpired groups that have had no record after a time."""
         self.flush()
-        return self._store.written_before(self._partition, cutoff)
+        return self._store.written_before(cutoff)
 
     def flush(self) -> None:
         rows = [
@@ -88,20 +86,20 @@ class JournalIndex:
             for name, stored in self._open.items()
             if stored.last >= 0
         ]
-        self._store.put_groups(self._partition, rows)
+        self._store.put_groups(rows)
         self._open = {}
 
     def dump(self) -> bytes:
         """The data of a checkpoint."""
         self.flush()
-        groups = self._store.groups(self._partition)
+        groups = self._store.groups()
         garbage = self.garbage | (self.checkpoint.record_keys() if self.checkpoint else {})
         return compress(encode(_Checkpoint(groups, list(self.erasing), garbage)))
 
     def restore(self, data: bytes) -> None:
         """Start from a checkpoint."""
         checkpoint = msgspec.msgpack.decode(decompress(data), type=_Checkpoint)
-        self._store.put_groups(self._partition, checkpoint.groups)
+        self._store.put_groups(checkpoint.groups)
         self.n_live = sum(row.written is not None for row in checkpoint.groups)
         self.erasing, self.garbage = dict.fromkeys(checkpoint.erasing, 0.0), checkpoint.garbage
 

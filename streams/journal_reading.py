@@ -52,7 +52,7 @@ def read_entry(log: PartitionLog, offset: int) -> JournalEntry | None:
     """The entry that begins at an offset; None if any of it is gone."""
     first = next(filter(None, map(_parse, log.records(offset, offset + 1))), None)
     if first is None or first.n_parts == 1:
-        return first and decode_entry(first.data)
+        return decode_entry(first.data) if first else None
     return next((entry for _, _, entry in scan(log, offset, offset + first.n_parts, {}) if entry), None)
 
 

@@ -24,7 +24,7 @@ from unsnarl.streams.topics import Layout
 
 __all__ = ["StateLimits", "run_worker"]
 
-_DESCRIBE_SHARE = 0.1
+_DESCRIBE_SHARE = 0.05
 """Of the memory, where both agents run. Describing reads a group back from disk cheaply; annotating does not."""
 _DESCRIBE_NICENESS = 10
 """Where the two share a core, annotating comes first."""
@@ -85,7 +85,7 @@ async def _serve(
 
     def on_child_end() -> None:
         with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(runner.stop, child and child.error)
+            loop.call_soon_threadsafe(runner.stop, child.error if child else None)
 
     metrics.GROUPS.set_function(lambda: sum(journal.index.n_live for journal in consumer.journals.values()))
     metrics.PARTITIONS.set_function(lambda: len(consumer.positions))

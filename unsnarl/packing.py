@@ -68,7 +68,7 @@ class PackedDict(dict[str, V]):
         for number, items in self._opened.items():
             self._blocks[number] = _block_of(dict(items))
         blocks = self._blocks[self._n_gone() // BLOCK_SIZE :]
-        kept = list(self).index(first_kept) if super().__contains__(first_kept) else len(self)
+        kept = list(self).index(first_kept) if first_kept and super().__contains__(first_kept) else len(self)
         for _ in range(min(kept, len(self) - BLOCK_SIZE) // BLOCK_SIZE):
             blocks.append(_block_of({key: self.pop(key) for key in list(islice(self, BLOCK_SIZE))}))
         self._blocks, self._hashes, self._opened = blocks, b"".join(block.hashes for block in blocks), {}

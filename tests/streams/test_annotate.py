@@ -10,7 +10,7 @@ from tests.streams.chat import chat, said
 from tests.streams.checks import assert_same_events
 from tests.streams.memory_log import OfflineAgent
 from unsnarl.schema import Message
-from unsnarl.streams import annotate
+from unsnarl.streams import active_groups, annotate
 from unsnarl.streams.client import decode_event
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -78,6 +78,17 @@ def test_a_repeat_of_any_age_gets_its_first_answer_and_no_removed_text(age, monk
     assert (repeats[0], repeats[4]) == (firsts[0], firsts[4])
     for first, repeat in zip(firsts, repeats, strict=False):
         assert replace(repeat, text=first.text, mentions=first.mentions) == first
+
+
+def test_a_group_that_falls_silent_leaves_memory_and_comes_back_whole(undisturbed, monkeypatch):
+    messages = list(chat(60, n_groups=1))
+    offline = OfflineAgent(annotate.AnnotateAgent)
+    found = events_of(offline, messages[:30])
+    assert len(offline.agent.groups) == 1
+    monkeypatch.setattr(active_groups, "IDLE_SECONDS", 0)
+    offline.step()
+    assert len(offline.agent.groups) == 0
+    assert_same_events(found + events_of(offline, messages[30:]), undisturbed(messages))
 
 
 def test_changes_after_separate_expiries_have_ids_of_their_own():

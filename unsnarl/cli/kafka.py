@@ -57,8 +57,8 @@ def connect(broker: str, prefix: str) -> "Connection":
 @option(
     "--memory-mb",
     type=click.IntRange(min=1),
-    default=1100,
-    help="For the state of active groups; the rest is on disk.",
+    default=2200,
+    help="The most for the state of active groups; the rest is on disk.",
 )
 @option("--only", type=click.Choice(("annotate", "describe")), help="Run one of the two agents.")
 @with_settings
