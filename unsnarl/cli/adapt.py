@@ -74,9 +74,7 @@ def adapt(
         log.info("using %s of the LLM's labels from %s", f"{len(corrections):,}", label_file.path)
         records = chain(records, corrections)
     outcome = adapting.adapt(records, source.name, library, output, seed)
-    click.echo(
-        f"Learned from {outcome.n_learned:,} native replies; held out the latest {outcome.n_held_out:,}."
-    )
+    click.echo(f"Learned from {outcome.n_learned:,} labels; held out the latest {outcome.n_held_out:,}.")
     click.echo(f"Accuracy on those: {outcome.before:.1f}% before, {outcome.after:.1f}% after.")
     click.echo(
         f"Saved; use it with --models {output}" if outcome.kept else "No better, so nothing was saved."
