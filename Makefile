@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo quick test lint soak kafka
+.PHONY: demo quick test lint soak kafka weights
 
 demo: .venv/has-product  ## Show the bundled sample chat as threads
 	@$(BIN)/unsnarl threads unsnarl/sample.jsonl
@@ -25,6 +25,10 @@ soak: .venv/has-everything  ## Run the fault tests at length
 kafka: .venv/has-kafka  ## Run a one-node Apache Kafka on 127.0.0.1:9092; needs Java 17 and Maven
 	$(BIN)/python -m deploy.local_kafka
 
+weights: .venv/has-torch  ## Rebuild the shipped weights, or some: make weights DATA=FOLDER [MODELS="topic reply"]
+	$(if $(DATA),,$(error give DATA=FOLDER; docs/data.md says what it holds))
+	$(BIN)/python -m recipes $(DATA) $(MODELS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -37,6 +41,10 @@ $(BIN)/python:
 	$(INSTALL) '.[kafka]'
 	@touch $@ .venv/has-product
 
+.venv/has-torch: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[torch]'
+	@touch $@ .venv/has-product
+
 .venv/has-everything: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[kafka,torch,discord,irc,matrix,qq,slack,telegram,dev]'
-	@touch $@ .venv/has-product .venv/has-kafka
+	@touch $@ .venv/has-product .venv/has-kafka .venv/has-torch

@@ -1,1 +1,7 @@
 """The five models, their encoders, and their training."""
+
+import os
+
+# These libraries report their use to their makers unless told otherwise before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -1,33 +1,42 @@
-"""What the models have worked out about each message in a window, computed once and shared by all groups."""
+"""Per-message features and vectors, computed once on arrival and kept while the message is in a window."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from unsnarl.models.arrays import Array, Ints
+from unsnarl.models.arrays import Ints
+from unsnarl.models.device import CPU, DeviceArray, gather, namespace, to_device
 from unsnarl.window import Entry
 
 
 class FeatureCache:
-    """Named columns with a row for each entry. Row 0 is all zeros, and pads short windows."""
+    """Named columns with a row for each entry of any group. Row 0 is all zeros, and pads short windows."""
 
-    def __init__(self) -> None:
-        self._columns: dict[str, Array] = {}
+    def __init__(self, device: str = CPU) -> None:
+        self.device = device
+        self._columns: dict[str, DeviceArray] = {}
         self._free: list[int] = []
         self._n_used = 1
 
-    def __getitem__(self, name: str) -> Array:
+    def __getitem__(self, name: str) -> DeviceArray:
         return self._columns[name]
 
     def __contains__(self, name: str) -> bool:
         return name in self._columns
 
+    def get(self, name: str, rows: DeviceArray) -> DeviceArray:
+        """A column's values at these rows, which may have any shape."""
+        return gather(self._columns[name], rows)
+
     def assign(self, entries: Sequence[Entry]) -> Ints:
         """Give each entry a row."""
         for entry in entries:
-            entry.row = self._free.pop() if self._free else self._n_used
-            self._n_used = max(self._n_used, entry.row + 1)
-        return np.array([entry.row for entry in entries], np.int64)
+            if self._free:
+                entry.row = self._free.pop()
+            else:
+                entry.row = self._n_used
+                self._n_used += 1
+        return rows_of(entries)
 
     def release(self, entries: Iterable[Entry]) -> None:
         """Take back these entries' rows."""
@@ -36,16 +45,24 @@ class FeatureCache:
                 self._free.append(entry.row)
                 entry.row = 0
 
-    def put(self, rows: Ints, **values: Array) -> None:
-        """Write some rows of some columns."""
-        for name, value in values.items():
+    def put(self, rows: DeviceArray, **values: DeviceArray) -> None:
+        """Write some rows of some columns, moving the values to the cache's device."""
+        rows = to_device(rows, self.device)
+        for name, given in values.items():
+            value = to_device(given, self.device)
             column = self._columns.get(name, value[:0])
             if len(column) < self._n_used:
                 # Zeros take no memory until they are written.
-                grown = np.zeros((2 * self._n_used, *value.shape[1:]), value.dtype)
+                shape = (2 * self._n_used, *value.shape[1:])
+                grown = namespace(value).zeros(shape, dtype=value.dtype, device=value.device)
                 grown[: len(column)] = column
                 self._columns[name] = column = grown
             column[rows] = value
+
+
+def rows_of(entries: Sequence[Entry]) -> Ints:
+    """Each entry's row."""
+    return np.array([entry.row for entry in entries], np.int64)
 
 
 def row_matrix(windows: Sequence[Sequence[Entry]], length: int) -> Ints:

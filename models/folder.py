@@ -48,6 +48,8 @@ def read_config(folder: Path, kind: type[C]) -> C:
         version = msgspec.json.decode(text, type=_Version).format
         if version > FORMAT_VERSION:
             raise ModelError(f"{folder}: model format {version} is newer than this release; upgrade unsnarl")
+        if version < OLDEST_FORMAT:
+            raise ModelError(f"{folder}: model format {version} is not read; train it again")
         return msgspec.json.decode(text, type=kind)
     except (OSError, msgspec.DecodeError) as error:
         raise ModelError(f"{folder / CONFIG}: {error}") from error

@@ -21,7 +21,12 @@ def load_network(config: ModelConfig, weights: Mapping[str, Array]) -> nn.Module
     """The torch network of a stored model, in evaluation mode."""
     module = import_module(f"unsnarl.models.{config.model}.network")
     network: nn.Module = (getattr(module, "build", None) or module.Network)(config)
-    network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
+    stored = dict(weights)
+    for new, old in getattr(network, "renamed", {}).items():
+        stored |= {
+            new + name.removeprefix(old): array for name, array in weights.items() if name.startswith(old)
+        }
+    network.load_state_dict({name: torch.tensor(stored[name]) for name in network.state_dict()})
     return network.eval()
 
 
@@ -31,15 +36,21 @@ def tensors(arrays: Sequence[Array], network: nn.Module) -> list[Tensor]:
     return [torch.as_tensor(array, device=device) for array in arrays]
 
 
-def as_part(module: nn.Module) -> Callable[..., list[Array]]:
-    """Call a torch module as an exported graph is called, so that one predictor serves training too."""
+def as_device_part(module: nn.Module) -> Callable[..., list[Tensor]]:
+    """Call a torch module as an exported graph is called. Its outputs stay on its device."""
 
-    @torch.inference_mode()
-    def call(*arrays: Array) -> list[Array]:
+    @torch.no_grad()
+    def call(*arrays: Array) -> list[Tensor]:
         outputs = module(*tensors(arrays, module))
-        return [output.cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
+        return list(outputs) if isinstance(outputs, tuple) else [outputs]
 
     return call
+
+
+def as_part(module: nn.Module) -> Callable[..., list[Array]]:
+    """The same with NumPy's arrays for outputs, so that one predictor serves training too."""
+    call = as_device_part(module)
+    return lambda *arrays: [output.cpu().numpy() for output in call(*arrays)]
 
 
 def save_model(

@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from unsnarl.errors import InputError, ModelError, needs_extra
+from unsnarl.models.device import CPU
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import StaticEncoder
 from unsnarl.models.folder import CONFIG, C, ModelConfig, read_config
@@ -67,8 +68,10 @@ class ModelRegistry:
             {path.parent.name for root in self._roots for path in root.glob(f"{family}/*/{CONFIG}")}
         )
 
-    def load(self, name: str, kind: type[C]) -> Model[C]:
+    def load(self, name: str, kind: type[C], device: str | None = None) -> Model[C]:
         """Load a model. `auto` keeps those on static vectors on the CPU, which spares them torch's start-up."""
         folder = self.folder(name)
         light = self.settings.device == "auto" and read_config(folder, ModelConfig).encoder == "static"
-        return Model(folder, kind, "cpu" if light or self.settings.device == "cpu" else self.torch_device)
+        return Model(
+            folder, kind, device or (CPU if light or self.settings.device == "cpu" else self.torch_device)
+        )

@@ -9,6 +9,7 @@ import onnxruntime
 
 from unsnarl.errors import ModelError, needs_extra
 from unsnarl.models.arrays import Array
+from unsnarl.models.device import CPU, DeviceArray, to_host
 from unsnarl.models.folder import C, read_config, read_weights
 
 Part = Callable[..., list[Array]]
@@ -18,7 +19,7 @@ Part = Callable[..., list[Array]]
 class Model(Generic[C]):
     """A loaded model folder."""
 
-    def __init__(self, folder: Path, kind: type[C], device: str = "cpu") -> None:
+    def __init__(self, folder: Path, kind: type[C], device: str = CPU) -> None:
         self.folder = folder
         self.config = read_config(folder, kind)
         self.weights = read_weights(folder)
@@ -26,14 +27,19 @@ class Model(Generic[C]):
 
     def part(self, name: str) -> Part:
         """The network's submodule of this name, ready to call."""
-        if self.device == "cpu":
+        part = self.device_part(name)
+        return part if self.device == CPU else lambda *arrays: [to_host(output) for output in part(*arrays)]
+
+    def device_part(self, name: str) -> Callable[..., list[DeviceArray]]:
+        """As `part`, but its outputs stay on the model's device."""
+        if self.device == CPU:
             return _Graph(
                 self.folder / f"{name}.onnx", {w: self.weights[w] for w in self.config.graphs[name]}
             )
         with needs_extra("torch"):
             networks = import_module("unsnarl.models.networks")
         network = networks.load_network(self.config, self.weights).to(self.device)
-        return cast(Part, networks.as_part(network.get_submodule(name)))
+        return cast(Part, networks.as_device_part(network.get_submodule(name)))
 
 
 class _Graph:

@@ -1,31 +1,29 @@
-"""Runs the models over a batch of newly admitted messages, and fills in their answers."""
+"""Runs the models over a batch of newly admitted messages, and fills in their annotations."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import NamedTuple, Protocol, cast
 
-import numpy as np
-
-from unsnarl.models.arrays import Floats
 from unsnarl.models.classify.config import ACT
 from unsnarl.models.classify.predictor import Classifier
+from unsnarl.models.device import to_device, to_host
 from unsnarl.models.encoders.base import MAX_TOKENS, Encoded, Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS, EncodedWords
-from unsnarl.models.feature_cache import FeatureCache
+from unsnarl.models.feature_cache import rows_of
 from unsnarl.models.registry import ModelRegistry
-from unsnarl.models.reply.choice import Ranking
+from unsnarl.models.reply.choice import Ranking, calibrate, choose, doubts_start, with_similarity
 from unsnarl.models.reply.drafts import draft_of
 from unsnarl.models.reply.predictor import ReplyPredictor
-from unsnarl.models.topic.clusters import extend_topic, nearest_topic
-from unsnarl.models.topic.predictor import TopicPredictor, context_of
+from unsnarl.models.topic.clusters import assign_topic, extend_topic, topic_shares
+from unsnarl.models.topic.predictor import TopicPredictor, group_context, thread_context
 from unsnarl.schema import Act, Event
 from unsnarl.window import Annotation, Entry, Group
 
 _SETTLED = ("parent", "parent_source", "confidence", "thread", "topic_shift", "topic_score", "topic", "act")
 _DIGITS = 5
-_SHORT_BYTES = 20
-"""A text no longer than this, such as a greeting, founds no subject unless it is a shift."""
+_CHECK_EVERY = 8
+"""The model ranks one in this many of a sender's native replies, for a probe to measure it by."""
 
 _Encode = Callable[[Encoder, int], Encoded]
 
@@ -38,7 +36,7 @@ class Probe(Protocol):
         ...
 
     def native_reply(self, agreed: bool) -> None:
-        """Told, for each native reply, whether the model would have chosen the same parent."""
+        """Told, for a sample of the native replies, whether the model would have chosen the same parent."""
         ...
 
 
@@ -49,7 +47,7 @@ class Arrival(NamedTuple):
     window: list[Entry]
     """Its own entry, then its candidates, newest first."""
     anchor: Annotation | None
-    """The answer of the message that its `reply_to`, or else its `thread_root`, names."""
+    """The annotation of the message that its `reply_to`, or else its `thread_root`, names."""
     published: Event | None
     """In a replay, the answer to keep."""
 
@@ -58,26 +56,30 @@ class Annotator:
     """The networks take the whole batch at once. Only the cheap choices between them go in order of arrival."""
 
     def __init__(self, library: ModelRegistry, probe: Probe | None) -> None:
-        self.rows = FeatureCache()
         self._static = library.static
         self._probe = probe
         self._stage: Callable[[str], AbstractContextManager[object]] = probe.stage if probe else nullcontext
-        self._reply = ReplyPredictor(library, self.rows)
-        self._topic = TopicPredictor(library, self.rows)
+        self._reply = ReplyPredictor(library)
+        self.cache = self._reply.cache
+        self._topic = TopicPredictor(library, self.cache)
         self._act = Classifier(library, ACT)
         self._classifiers = {name: Classifier(library, f"labels/{name}") for name in library.names("labels")}
 
     def annotate(self, arrivals: Sequence[Arrival], stale: Sequence[Entry]) -> None:
-        """Answer for the arrivals. `stale` are earlier entries without vectors: restored, or edited."""
+        """Annotate the arrivals. `stale` are earlier entries without vectors: restored, or edited."""
         if stale:
             self._read(stale)
-        encode = self._read([arrival.window[0] for arrival in arrivals])
+        windows = [arrival.window for arrival in arrivals]
+        encode = self._read([window[0] for window in windows])
         with self._stage("reply"):
-            rankings = self._reply.rank([arrival.window for arrival in arrivals])
+            rankings = self._reply.rank(windows, list(map(self._needs_ranking, arrivals)))
+        with self._stage("topic"):
+            self._weigh_starts(windows, rankings)
+        with self._stage("reply"):
             for arrival, ranking in zip(arrivals, rankings, strict=True):
                 self._link(arrival, ranking)
         with self._stage("topic"):
-            self._place(arrivals)
+            self._assign_topics(arrivals)
         with self._stage("classify"):
             acts = self._act.predict(encode(self._act.encoder, self._act.max_tokens))
             labels = {
@@ -88,103 +90,91 @@ class Annotator:
 
     def draft_of(self, entry: Entry) -> bytes:
         """The one part of an entry's row that cannot be made again from its text."""
-        return draft_of(self.rows, entry)
+        return draft_of(self.cache, entry)
 
     def refresh(self, entries: Sequence[Entry]) -> None:
         """Make entries stale, because their text has changed."""
         for entry in entries:
             entry.draft = self.draft_of(entry)
-        self.rows.release(entries)
+        self.cache.release(entries)
 
     def _read(self, entries: Sequence[Entry]) -> _Encode:
         """Make the entries' vectors. Returns their encodings, of which each is computed once."""
         texts = [entry.content for entry in entries]
         encode = cast(_Encode, cache(lambda encoder, max_tokens: encoder.encode(texts, max_tokens)))
-        self.rows.assign(entries)
+        self.cache.assign(entries)
         with self._stage("encoder"):
             words = cast(EncodedWords, encode(self._static, MESSAGE_TOKENS))
-            for_reply, for_topic = (
-                words if encoder is self._static else encode(encoder, MAX_TOKENS)
-                for encoder in (self._reply.encoder, self._topic.encoder)
+            for_topic = (
+                words if self._topic.encoder is self._static else encode(self._topic.encoder, MAX_TOKENS)
             )
+            sentences = None if self._reply.encoder is self._static else self._reply.encoder.embed(texts)
         with self._stage("reply"):
-            self._reply.read(entries, words, for_reply)
+            self._reply.read(entries, words, sentences)
         with self._stage("topic"):
             self._topic.read(entries, for_topic)
         return encode
 
+    def _needs_ranking(self, arrival: Arrival) -> bool:
+        entry = arrival.window[0]
+        is_checked = self._probe is not None and entry.author.n_replies % _CHECK_EVERY == 0
+        return not arrival.published and (is_checked or not entry.message.reply_to)
+
+    def _weigh_starts(self, windows: Sequence[list[Entry]], rankings: list[Ranking]) -> None:
+        """Where a start is in doubt, a message that is unlike the group's recent talk is likelier to be one."""
+        config = self._reply.config
+        doubtful = [i for i, ranking in enumerate(rankings) if config.topic_weight and doubts_start(ranking)]
+        similarities = self._topic.similarities([group_context(windows[index]) for index in doubtful])
+        for index, similarity in zip(doubtful, similarities, strict=True):
+            rankings[index] = with_similarity(rankings[index], similarity, config)
+
     def _link(self, arrival: Arrival, ranking: Ranking) -> None:
         _, window, anchor, published = arrival
-        message, answer = window[0].message, window[0].annotation
+        message, annotation, config = window[0].message, window[0].annotation, self._reply.config
         if published:
             for field in _SETTLED:
-                setattr(answer, field, getattr(published, field))
+                setattr(annotation, field, getattr(published, field))
             return
-        chosen, confidence = self._reply.parent(window, ranking)
+        place, probability = choose(window, ranking, config) if ranking else (0, 1.0)
+        chosen = window[place] if place else None
         native = message.reply_to or (None if chosen else message.thread_root)
-        if message.reply_to and self._probe:
+        if message.reply_to and ranking and self._probe:
             self._probe.native_reply(chosen is not None and chosen.message.id == message.reply_to)
         if native:
-            answer.parent, answer.parent_source, answer.confidence = native, "native", 1.0
-            answer.thread = anchor.thread if anchor else native
+            annotation.parent, annotation.parent_source, annotation.confidence = native, "native", 1.0
+            annotation.thread = anchor.thread if anchor else native
         else:
-            answer.parent_source, answer.confidence = "model", round(confidence, _DIGITS)
+            annotation.parent_source = "model"
+            annotation.confidence = round(calibrate(probability, config.calibration), _DIGITS)
             if chosen:
-                answer.parent, answer.thread = chosen.message.id, chosen.annotation.thread
+                annotation.parent, annotation.thread = chosen.message.id, chosen.annotation.thread
 
-    def _place(self, arrivals: Sequence[Arrival]) -> None:
-        contexts = [context_of(arrival.window) for arrival in arrivals]
+    def _assign_topics(self, arrivals: Sequence[Arrival]) -> None:
+        contexts = [thread_context(arrival.window) for arrival in arrivals]
         similarities = self._topic.similarities(contexts)
-        at = np.array([context[0].row for context in contexts])
-        gists, substance = self.rows["gist"][at], self.rows["word_weights"][at].sum(axis=1, keepdims=True)
-        shares = gists * np.minimum(substance / 4, 1)
-        for arrival, context, similarity, gist, share in zip(
-            arrivals, contexts, similarities, gists, shares, strict=True
+        rows = to_device(rows_of([context[0] for context in contexts]), self.cache.device)
+        embeddings = to_host(self.cache.get("static_embedding", rows))
+        shares = topic_shares(embeddings, to_host(self.cache.get("word_weights", rows)))
+        for arrival, context, similarity, embedding, share in zip(
+            arrivals, contexts, similarities, embeddings, shares, strict=True
         ):
-            answer = context[0].annotation
+            annotation = context[0].annotation
             if not arrival.published:
-                self._name_topic(arrival, context, similarity, gist)
-            extend_topic(arrival.group, answer.topic or answer.thread, share)
-
-    def _name_topic(self, arrival: Arrival, context: list[Entry], similarity: float, gist: Floats) -> None:
-        group, anchor, config = arrival.group, arrival.anchor, self._topic.config
-        entry, *before = context
-        answer = entry.annotation
-        answer.topic_shift, answer.topic = False, entry.message.id
-        if not before:
-            return
-        previous = before[0].annotation
-        if previous.thread != answer.thread and anchor and anchor.topic:
-            # Its thread has left the window, and the group's recent messages say nothing about that thread.
-            answer.topic = anchor.topic
-            return
-        answer.topic_score = round(similarity, _DIGITS)
-        answer.topic_shift = similarity < config.shift_below
-        if answer.topic_shift:
-            topic, cosine = nearest_topic(group, gist, [t for t in group.topics if t != previous.topic])
-            answer.topic = topic if cosine >= config.return_above else entry.message.id
-        elif previous.thread == answer.thread:
-            answer.topic = previous.topic
-        else:
-            recent = dict.fromkeys(e.annotation.topic for e in before if e.annotation.topic)
-            topic, cosine = nearest_topic(group, gist, recent)
-            is_own_subject = cosine < config.return_above / 2 and len(entry.content.encode()) > _SHORT_BYTES
-            answer.topic = entry.message.id if is_own_subject else topic or previous.topic
+                score = round(similarity, _DIGITS)
+                assign_topic(arrival.group, context, arrival.anchor, score, embedding, self._topic.config)
+            extend_topic(arrival.group, annotation.topic or annotation.thread, share)
 
 
 def _label(arrival: Arrival, act: Act, labels: dict[str, str]) -> None:
     """No text shows by itself that it is an answer: that is a statement in reply to someone else's question."""
-    entry, published = arrival.window[0], arrival.published
-    answer = entry.annotation
-    answer.labels = (published.labels if published else labels) or None
+    annotation, published = arrival.window[0].annotation, arrival.published
+    annotation.labels = (published.labels if published else labels) or None
     if published:
         return
-    in_window = (other.annotation for other in arrival.window if other.message.id == answer.parent)
-    parent = next(in_window, arrival.anchor) if answer.parent else None
-    answers = (
-        act == "statement"
-        and parent
-        and parent.act == "question"
-        and (parent.sender, parent.relayed) != (answer.sender, answer.relayed)
-    )
-    answer.act = "answer" if answers else act
+    annotation.act = act
+    if act == "statement" and annotation.parent:
+        in_window = (other.annotation for other in arrival.window if other.message.id == annotation.parent)
+        parent = next(in_window, arrival.anchor)
+        speaker = annotation.sender, annotation.relayed
+        if parent and parent.act == "question" and (parent.sender, parent.relayed) != speaker:
+            annotation.act = "answer"

@@ -83,7 +83,7 @@ class Engine:
     def drop(self, group: str) -> None:
         """Free a group's state."""
         if group in self._groups:
-            self._annotator.rows.release(self._groups.pop(group).entries)
+            self._annotator.cache.release(self._groups.pop(group).entries)
 
     def _message(self, record: Record) -> Message:
         message = record if isinstance(record, Message) else parse_message(record, self.settings.tz)
@@ -157,7 +157,7 @@ class Engine:
             full = (
                 arrival.window for arrival in batch.arrivals if len(arrival.window) > self.settings.window
             )
-            self._annotator.rows.release(window[-1] for window in full)
+            self._annotator.cache.release(window[-1] for window in full)
         return [result if isinstance(result, Event) else _event(*result) for result in batch.results]
 
 

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from unsnarl.engine import BATCH_SIZE, Engine
 from unsnarl.intake import Intake
-from unsnarl.models.reply.corpus import Labelled, read_labelled
+from unsnarl.models.reply.corpus import LabelledMessage, read_labelled
 from unsnarl.models.reply.examples import without_names
-from unsnarl.models.reply.scores import Guess, score
+from unsnarl.models.reply.scores import Guess, for_scoring, score
 from unsnarl.models.training.datasets import find_split
 from unsnarl.models.training.segmentation import Segmented, pk, read_segmented
 from unsnarl.progress import track
@@ -34,10 +34,10 @@ def evaluate_replies(
     engine = Engine(settings)
     scores = {}
     for name, path in find_split(data, split).items():
-        chat = read_labelled(path)
+        chat = for_scoring(read_labelled(path))
         chat = chat if names else without_names(chat, Intake(settings.window, engine.library.static.idf))
         events = _annotate(engine, [item.message for item in chat], name)
-        guesses = [Guess(event.parent, event.thread or "", event.confidence) for event in events]
+        guesses = [Guess(e.parent, e.thread or "", e.confidence, e.topic_shift) for e in events]
         scores[name] = score(chat, guesses)
         if intervals:
             scores[name] |= _intervals(_blocks(chat, guesses), _score_blocks)
@@ -86,7 +86,9 @@ def _as_chat(item: Segmented, group: str) -> list[Message]:
     ]
 
 
-def _blocks(chat: Sequence[Labelled], guesses: Sequence[Guess]) -> list[list[tuple[Labelled, Guess]]]:
+def _blocks(
+    chat: Sequence[LabelledMessage], guesses: Sequence[Guess]
+) -> list[list[tuple[LabelledMessage, Guess]]]:
     """What to resample: whole groups where there are several, else stretches of messages."""
     many = len({item.message.group for item in chat}) >= 8
     blocks = defaultdict(list)
@@ -96,7 +98,7 @@ def _blocks(chat: Sequence[Labelled], guesses: Sequence[Guess]) -> list[list[tup
     return list(blocks.values())
 
 
-def _score_blocks(blocks: Sequence[list[tuple[Labelled, Guess]]]) -> Scores:
+def _score_blocks(blocks: Sequence[list[tuple[LabelledMessage, Guess]]]) -> Scores:
     pairs = [
         (item._replace(message=replace(item.message, group=str(number))), guess)
         for number, block in enumerate(blocks)

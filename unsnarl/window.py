@@ -14,7 +14,8 @@ from unsnarl.errors import StateError
 from unsnarl.packing import PackedBlock, PackedDict
 from unsnarl.schema import Act, Message, ParentSource
 
-STATE_VERSION = 1
+STATE_VERSION = 2
+"""Version 1 lacks `Group.packed` and the last fields of the other structs, and reads as their defaults."""
 MAX_ANNOTATIONS = 3000
 MAX_MEMBERS = 300
 MAX_TOPICS = 32
@@ -142,7 +143,7 @@ def dump_group(group: Group, draft_of: Callable[[Entry], bytes]) -> bytes:
         blocks = group.annotations.pack(next(filter(group.annotations.__contains__, ids), None))
         group = msgspec.structs.replace(group, annotations=group.annotations.newest(), packed=blocks)
     entries = [msgspec.structs.replace(entry, draft=draft_of(entry), row=0) for entry in group.entries]
-    return msgspec.json.encode(msgspec.structs.replace(group, entries=entries, names=None))
+    return msgspec.json.encode(msgspec.structs.replace(group, v=STATE_VERSION, entries=entries, names=None))
 
 
 def load_group(stored: bytes) -> Group:

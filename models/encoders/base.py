@@ -20,7 +20,7 @@ class Padded(NamedTuple):
     vectors: Floats
     """[texts, tokens, width]"""
     mask: Floats
-    """[texts, tokens], 1 at real tokens."""
+    """[texts, tokens], 0 at padding."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,19 +42,19 @@ class Encoded:
         return len(self.sentences)
 
     def positions(self, texts: Ints, max_tokens: int) -> tuple[Ints, Array]:
-        """Indexes [texts, tokens] of the first tokens of some texts, and which of them are real."""
+        """Indexes [texts, tokens] of the first tokens of some texts, and which of them are not padding."""
         starts = self.offsets[texts]
         lengths = self.offsets[texts + 1] - starts
         steps = np.arange(min(max_tokens, int(lengths.max())))
-        real = steps < lengths[:, None]
-        return starts[:, None] + steps * real, real
+        mask = steps < lengths[:, None]
+        return starts[:, None] + steps * mask, mask
 
     def pad(self, texts: Ints, max_tokens: int) -> Padded:
         """The first `max_tokens` tokens of the texts with these indexes."""
-        positions, real = self.positions(texts, max_tokens)
+        positions, mask = self.positions(texts, max_tokens)
         vectors = self.table.take(self.rows[positions], axis=0).astype(np.float32, copy=False)
-        vectors[~real] = 0
-        return Padded(self.ids[positions] * real, vectors, real.astype(np.float32))
+        vectors[~mask] = 0
+        return Padded(self.ids[positions] * mask, vectors, mask.astype(np.float32))
 
     def by_length(self, size: int) -> Iterator[Ints]:
         """All indexes, in batches of texts of like length, so that little is spent on padding."""
@@ -74,8 +74,12 @@ class Encoder(Protocol):
         """Encode the beginning of each text."""
         ...
 
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """The sentence embeddings alone: [texts, width], of unit length."""
+        ...
+
 
 def centre_of(encoder: Encoder, texts: Sequence[str]) -> Floats:
     """The mean vector of a sample. A transformer's vectors crowd around it, and tell more once it is taken off."""
-    centre: Floats = encoder.encode(texts[:: len(texts) // 2000 + 1]).sentences.mean(axis=0)
+    centre: Floats = encoder.embed(texts[:: len(texts) // 2000 + 1]).mean(axis=0)
     return centre

@@ -46,6 +46,10 @@ class StaticEncoder:
         """The natural log of how rare a normalised word is among messages: about 1 to 12."""
         return float(self._idf[self._vocabulary.ids.get(word, -1)])
 
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """The static embeddings alone."""
+        return self.encode(texts).sentences
+
     def encode(
         self, texts: Sequence[str], max_tokens: int = 64, cut: Mapping[str, list[str]] | None = None
     ) -> EncodedWords:
@@ -61,8 +65,8 @@ class StaticEncoder:
             idf=self._idf.take(keys, mode="clip") * (keys > 0),
         )
         for batch in encoded.by_length(_POOLING_BATCH):
-            positions, real = encoded.positions(batch, max_tokens)
+            positions, mask = encoded.positions(batch, max_tokens)
             padded = ids[positions]
-            sums = (self._weights[padded] * real)[:, None] @ self.table.take(padded, axis=0)
+            sums = (self._weights[padded] * mask)[:, None] @ self.table.take(padded, axis=0)
             encoded.sentences[batch] = unit(sums[:, 0])
         return encoded

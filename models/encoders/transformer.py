@@ -1,14 +1,15 @@
-"""A frozen `transformers` encoder: the `accurate` profile."""
+"""A `transformers` encoder: the `accurate` profile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 import transformers
+from torch import Tensor
 
 from unsnarl.errors import ModelError
-from unsnarl.models.arrays import unit
-from unsnarl.models.encoders.base import Encoded
+from unsnarl.models.arrays import Floats, Ints
+from unsnarl.models.encoders.base import MAX_TOKENS, Encoded
 
 _CHARS_PER_TOKEN = 12
 
@@ -44,44 +45,67 @@ class TransformerEncoder:
             if depths:
                 config.num_hidden_layers = min(config.num_hidden_layers, *depths)
             model = transformers.AutoModel.from_pretrained(
-                source, revision=revision or "main", use_safetensors=True, config=config
+                source, revision=revision or "main", use_safetensors=True, config=config, dtype=torch.float32
             )
         except (OSError, ValueError) as error:
             raise ModelError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error
-        self._model = model.to(device, torch.bfloat16 if half else torch.float32).eval()
-        self._batch_tokens = 2048 if device == "cpu" else 32768
+        self.model = model.to(device, torch.bfloat16 if half else torch.float32).eval()
+        self._batch_tokens = 768 if device == "cpu" else 32768
         self._dtype = np.float16 if half else np.float32
         self.name = name
         self.width: int = model.config.hidden_size
 
-    @torch.inference_mode()
-    def encode(self, texts: Sequence[str], max_tokens: int = 64) -> Encoded:
-        """Encode the beginning of each text, in batches of like length."""
+    def tokenize(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> list[list[int]]:
+        """The ids of the beginning of each text."""
         beginnings = [text[: max_tokens * _CHARS_PER_TOKEN] for text in texts]
-        tokens = (
-            self._tokenizer(beginnings, truncation=True, max_length=max_tokens).input_ids if texts else []
-        )
-        lengths = np.array([len(ids) for ids in tokens], np.int64)
-        offsets = np.concatenate([[0], lengths.cumsum()])
+        return self._tokenizer(beginnings, truncation=True, max_length=max_tokens).input_ids if texts else []
+
+    def run(self, tokens: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
+        """One batch's sentence embeddings, and its tokens' states [texts, tokens, width], on the device."""
+        longest = max(map(len, tokens))
+        ids = torch.tensor([text + [0] * (longest - len(text)) for text in tokens], device=self.model.device)
+        mask = torch.arange(longest, device=ids.device) < ids.new_tensor(list(map(len, tokens)))[:, None]
+        output = self.model(ids, mask, output_hidden_states=self._sums_cls)
+        states = output.last_hidden_state
+        if self._sums_cls:
+            sentences = torch.stack([layer[:, 0] for layer in output.hidden_states[1:]]).float().sum(0)
+        else:
+            sentences = (
+                states[:, 0].float() if self._takes_first else (states.float() * mask[..., None]).sum(1)
+            )
+        return torch.nn.functional.normalize(sentences, dim=-1), states
+
+    @torch.inference_mode()
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """The sentence embeddings alone. The tokens' states never leave the device."""
+        tokens = self.tokenize(texts)
+        sentences = np.empty((len(texts), self.width), np.float32)
+        for batch in self.batches(tokens):
+            sentences[batch] = self.run([tokens[index] for index in batch])[0].cpu().numpy()
+        return sentences
+
+    @torch.inference_mode()
+    def encode(self, texts: Sequence[str], max_tokens: int = MAX_TOKENS) -> Encoded:
+        """Encode the beginning of each text."""
+        tokens = self.tokenize(texts, max_tokens)
+        offsets = np.cumsum([0, *map(len, tokens)])
         ids = np.fromiter((token for text in tokens for token in text), np.int64)
         table = np.empty((len(ids), self.width), self._dtype)
         sentences = np.empty((len(texts), self.width), np.float32)
         encoded = Encoded(
             sentences=sentences, offsets=offsets, ids=ids, rows=np.arange(len(ids)), table=table
         )
+        for batch in self.batches(tokens):
+            pooled, states = self.run([tokens[index] for index in batch])
+            positions, mask = encoded.positions(batch, max_tokens)
+            sentences[batch] = pooled.cpu().numpy()
+            table[positions[mask]] = states.float().cpu().numpy()[mask]
+        return encoded
+
+    def batches(self, tokens: Sequence[list[int]]) -> Iterator[Ints]:
+        """All indexes, in batches of texts of like length, so that little is spent on padding."""
+        lengths = np.array(list(map(len, tokens)), np.int64)
         waiting = np.argsort(-lengths, kind="stable")
         while len(waiting):
             batch, waiting = np.split(waiting, [max(1, self._batch_tokens // lengths[waiting[0]])])
-            positions, real = encoded.positions(batch, max_tokens)
-            inputs = (torch.from_numpy(array).to(self._model.device) for array in (ids[positions], real))
-            output = self._model(*inputs, output_hidden_states=self._sums_cls)
-            states = output.last_hidden_state.float().cpu().numpy()
-            table[positions[real]] = states[real]
-            if self._sums_cls:
-                firsts = torch.stack([layer[:, 0] for layer in output.hidden_states[1:]])
-                sentences[batch] = unit(firsts.float().sum(0).cpu().numpy())
-            elif self._takes_first:
-                sentences[batch] = unit(states[:, 0])
-            else:
-                sentences[batch] = unit(np.einsum("btw,bt->bw", states, real.astype(np.float32)))
-        return encoded
+            yield batch

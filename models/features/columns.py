@@ -1,12 +1,14 @@
 """Declaring features, and turning their values into the columns that one model reads."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from unsnarl.errors import ModelError
 from unsnarl.models.arrays import Array, Floats
+from unsnarl.models.device import DeviceArray, namespace, to_device, zeros
 from unsnarl.models.folder import FORMAT_VERSION, OLDEST_FORMAT, ModelConfig
 
 
@@ -20,6 +22,8 @@ class Feature:
     """The raw value is divided by this, to bring it near the range -1 to 1."""
     since: int = FORMAT_VERSION
     """A folder of format 2 lists no names, and reads the features with `since=2` in the order declared."""
+    value: Callable[[Any], DeviceArray] | None = field(default=None, compare=False)
+    """Computes the raw value from its set's source, for `Columns.compute`."""
 
 
 class Columns:
@@ -27,6 +31,7 @@ class Columns:
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self.names = [feature.name for feature in features]
+        self._values = [feature.value for feature in features]
         self.scales = np.array([feature.scale for feature in features], np.float32)
 
     def __len__(self) -> int:
@@ -40,6 +45,27 @@ class Columns:
             stacked[..., index] = value
         stacked /= self.scales
         return stacked
+
+    def compute(self, source: object, mask: DeviceArray) -> DeviceArray:
+        """[*mask.shape, columns]: each feature's `value` of the source, scaled; zeros where `mask` is false."""
+        # Writing whole planes and transposing once is much quicker than writing strided columns.
+        stacked = zeros((len(self), *mask.shape), mask)
+        for plane, value in zip(stacked, self._values, strict=True):
+            assert value is not None
+            plane[...] = value(source)
+        flat = stacked.reshape(len(self), -1)
+        flat /= to_device(self.scales, mask.device)[:, None]
+        if not mask.all():
+            stacked *= mask
+        return namespace(mask).moveaxis(stacked, 0, -1)
+
+    def check_width(self, width: int, model: str) -> None:
+        """Refuse weights that were trained on another number of columns."""
+        if width != len(self):
+            raise ModelError(
+                f"the {model} model's config lists {len(self)} features where its weights read {width}; "
+                "restore the config that was saved with them, or train the model again"
+            )
 
 
 class FeatureSet:

@@ -1,6 +1,5 @@
-"""`unsnarl adapt`: fine-tuning the reply model on a group's own native replies."""
+"""`unsnarl adapt`: fine-tuning the reply model on a group's own native replies and corrections."""
 
-import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -9,37 +8,39 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 import numpy as np
+import torch
+from msgspec import UNSET
 from msgspec.structs import replace
 from torch import Tensor
 
 from unsnarl.errors import InputError
-from unsnarl.models.arrays import Ints
+from unsnarl.models.arrays import Floats
 from unsnarl.models.networks import load_network, tensors
 from unsnarl.models.registry import ModelRegistry
-from unsnarl.models.reply.config import ReplyConfig
-from unsnarl.models.reply.corpus import Labelled, hold_out, label_native
+from unsnarl.models.reply.config import RERANKER, ReplyConfig
+from unsnarl.models.reply.corpus import LabelledMessage, hide_native, hold_out
 from unsnarl.models.reply.examples import Examples
-from unsnarl.models.reply.network import Network
-from unsnarl.models.reply.scores import score
-from unsnarl.models.reply.trainer import Trainer, gold_loss, guess, start_loss
-from unsnarl.models.reply.training import save
+from unsnarl.models.reply.losses import gold_loss, gold_of, shuffled_runs
+from unsnarl.models.reply.network import ReplyNetwork
+from unsnarl.models.reply.scores import is_right
+from unsnarl.models.reply.trainer import Run, Trainer
+from unsnarl.models.reply.tuning import Ranked, guess
 from unsnarl.models.training.loop import Schedule, fit
 from unsnarl.schema import Message
 
-MIN_REPLIES = 50
+MIN_LABELS = 50
 MAX_MESSAGES = 30_000
 """Of a longer history, the latest are used."""
 HELD_OUT_SHARE = 0.15
-EPOCHS = 7
+EPOCHS = 6
 LEARNING_RATE = 1e-3
 _KEEP_PARENTS = 0.05
 _N_STRETCHES = 4
-_MAX_REHEARSED = 4000
-_BATCH = 96
+_MAX_REHEARSED = 3000
 
 
 class Outcome(NamedTuple):
-    """How many native replies there were, and the percentage of the held-out ones that were found."""
+    """How many labels there were, and the percentage of the held-out ones that the model got right."""
 
     n_learned: int
     n_held_out: int
@@ -49,52 +50,79 @@ class Outcome(NamedTuple):
 
 
 def adapt(
-    messages: Iterable[Message], name: str, library: ModelRegistry, output: Path, seed: int = 0
+    records: Iterable[Message], name: str, library: ModelRegistry, output: Path, seed: int = 0
 ) -> Outcome:
-    """Learn from all but the latest native replies, and save the result if it finds more of those."""
-    chat = _labelled(messages)
-    n_replies = sum(item.parents is not None for item in chat)
-    if n_replies < MIN_REPLIES:
+    """Learn from all but the latest labels, and save the result if it gets more of those right.
+
+    A label is a native reply, or a `correct` record with a parent, placed anywhere after its message.
+    """
+    chat = _labelled(records)
+    n_labels = sum(item.parents is not None for item in chat)
+    if n_labels < MIN_LABELS:
         raise InputError(
-            f"{name} has {n_replies} native replies to its own messages; adapting needs {MIN_REPLIES}"
+            f"{name} has {n_labels} native replies to its own messages and corrections; adapting needs {MIN_LABELS}"
         )
     model = library.load("reply", ReplyConfig)
-    network = cast(Network, load_network(model.config, model.weights).to(library.torch_device))
-    trainer = Trainer(library, library.encoder(model.config.encoder), model.weights)
-    learned, held_out = map(trainer.add, hold_out(chat, HELD_OUT_SHARE))
+    network = cast(ReplyNetwork, load_network(model.config, model.weights).to(library.torch_device))
+    trainer = Trainer(library, model.config, library.encoder(model.config.encoder), model.weights)
+    earlier, latest = hold_out(chat, HELD_OUT_SHARE)
+    # Corrections judge the model on the messages that it must decide. Failing those, hidden native replies do.
+    if sum(item.parents is not None and not item.message.reply_to for item in latest) < MIN_LABELS:
+        latest = [item if item.parents is None else hide_native(item) for item in latest]
+    learned, held_out, rehearsed = map(trainer.add, (earlier, latest, _as_busy_channel(earlier)))
     if not len(learned.labelled):
         raise InputError(f"{name}: none of its earlier native replies has its parent within the window")
-    rehearsed = trainer.add(_as_busy_channel(learned.chat))
-    trainer.link(network)
+    for examples in (learned, held_out, rehearsed):
+        trainer.prune(network, examples)
+    similarities = trainer.similarities(held_out)
 
     def accuracy() -> float:
-        probabilities = trainer.probabilities(network, held_out, trainer.logits)
-        return score(held_out.chat, guess(held_out, probabilities, model.config))["replies_found"]
+        guesses = guess(Ranked(held_out, trainer.rank(network, held_out), similarities), model.config)
+        judged = zip(held_out.chat, guesses, strict=True)
+        return 100 * float(
+            np.mean([is_right(x, g) for x, g in judged if x.parents is not None and not x.message.reply_to])
+        )
 
     before = accuracy()
     _fine_tune(network, trainer, learned, rehearsed, seed)
     after = accuracy()
-    n_held_out = sum(item.parents is not None for item in held_out.chat)
+    n_held_out = sum(item.parents is not None for item in latest)
     if after > before:
         card = (
-            f"# Reply parents, adapted\n\nFine-tuned on {n_replies - n_held_out:,} native replies of one chat. Of its "
-            f"latest {n_held_out:,}, held out, it found {before:.1f}% before and {after:.1f}% after.\n"
+            f"# Reply parents, adapted\n\nFine-tuned on {n_labels - n_held_out:,} labels of one chat. Of its latest "
+            f"{n_held_out:,}, held out, it got {before:.1f}% right before and {after:.1f}% after.\n"
         )
-        save(output, model.config, network, trainer, learned, card)
-    return Outcome(n_replies - n_held_out, n_held_out, before, after, after > before)
+        reranker = {
+            key: array.astype(np.float16) for key, array in model.weights.items() if key.startswith(RERANKER)
+        }
+        trainer.save(output, model.config, network, card, reranker)
+    return Outcome(n_labels - n_held_out, n_held_out, before, after, after > before)
 
 
-def _labelled(messages: Iterable[Message]) -> list[Labelled]:
-    """The chat with its native replies as labels, but for those whose parent it does not hold."""
-    latest = deque((message for message in messages if message.kind in ("message", "notice")), MAX_MESSAGES)
-    ids = {(message.group, message.id) for message in latest if message.kind == "message"}
-    return [
-        label_native(message) if (message.group, message.reply_to) in ids else Labelled(message, None)
-        for message in latest
-    ]
+def _labelled(records: Iterable[Message]) -> list[LabelledMessage]:
+    """The chat with its labels, but for those whose parent it does not hold. A correction replaces a native reply."""
+    latest: deque[Message] = deque(maxlen=MAX_MESSAGES)
+    corrections: dict[tuple[str, str], str | None] = {}
+    for record in records:
+        if record.kind in ("message", "notice"):
+            latest.append(record)
+        elif record.kind == "correct" and record.parent is not UNSET:
+            corrections[record.group, record.id] = record.parent
+    seen: set[tuple[str, str | None]] = set()
+    chat = []
+    for message in latest:
+        key = message.group, message.id
+        parent = corrections.get(key, message.reply_to)
+        is_start = key in corrections and parent is None
+        parents = [] if is_start else [parent] if parent and (message.group, parent) in seen else None
+        if message.kind == "message":
+            seen.add(key)
+        item = LabelledMessage(message, parents if message.kind == "message" else None)
+        chat.append(hide_native(item) if parent != message.reply_to else item)
+    return chat
 
 
-def _as_busy_channel(chat: Sequence[Labelled]) -> list[Labelled]:
+def _as_busy_channel(chat: Sequence[LabelledMessage]) -> list[LabelledMessage]:
     """The chat as it might run on IRC: stretches of it interleaved, seconds apart, with names in front of replies.
 
     Every message is marked as labelled only so that it gets a window; the labels are not read.
@@ -107,33 +135,48 @@ def _as_busy_channel(chat: Sequence[Labelled]) -> list[Labelled]:
     for number, (message, parents, _) in enumerate(islice(mixed, _MAX_REHEARSED)):
         text = f"{names.get((message.group, parents[0]), '')}: {message.text}" if parents else message.text
         time = start + timedelta(minutes=number // 6)
-        busy.append(Labelled(replace(message, group="", id=str(number), text=text, time=time), []))
+        flat = replace(
+            message, group="", id=str(number), text=text, time=time, reply_to=None, thread_root=None
+        )
+        busy.append(LabelledMessage(flat, []))
     return busy
 
 
-def _fine_tune(network: Network, trainer: Trainer, own: Examples, rehearsed: Examples, seed: int) -> None:
-    """Learn the native replies, while holding the network to what it believed before about other messages.
+def _fine_tune(
+    network: ReplyNetwork, trainer: Trainer, own: Examples, rehearsed: Examples, seed: int
+) -> None:
+    """Learn the labels, while holding the network to what it believed before about the other messages.
 
-    In the group's own chat that is mainly whether they start a thread: native replies never do, so from them
-    alone it would learn that no thread ever starts. In the rehearsed chat it is everything, so that the network
-    does not forget other kinds of group.
+    In the group's own chat that is mainly whether they start a thread, which native replies do not tell. In the
+    rehearsed chat it is everything, so that the network does not forget other kinds of group.
     """
-    believed = np.concatenate([trainer.probabilities(network, x, trainer.logits) for x in (own, rehearsed)])
-    places = np.concatenate([own.places, rehearsed.places])
-    native = np.concatenate([own.parents, np.zeros_like(rehearsed.parents)])
-    firmness = np.repeat(np.array([_KEEP_PARENTS, 1], np.float32), [len(own.places), len(rehearsed.places)])
+    believed: dict[Examples, Floats] = {x: trainer.predict(network, x) for x in (own, rehearsed)}
 
-    def loss(network: Network, batch: Ints) -> Tensor:
-        logs = trainer.logits(network, places[batch])[..., 0].log_softmax(-1)
-        parents, belief, weight = tensors([native[batch], believed[batch], firmness[batch]], network)
-        kept = start_loss(logs, belief) - weight * (belief * logs).sum(-1)
-        return gold_loss(logs, parents).where(parents.any(-1), kept).mean()
+    def loss(network: ReplyNetwork, runs: list[Run]) -> Tensor:
+        shortlist = trainer.shortlist(runs)
+        gold = gold_of(runs, shortlist.pick, network)
+        belief, is_own = tensors(
+            [
+                np.concatenate([believed[x][run] for x, run in runs]),
+                np.concatenate([np.full(len(run), x is own) for x, run in runs]),
+            ],
+            network,
+        )
+        is_labelled = is_own & gold.parents.any(-1)
+        total = belief.new_zeros(())
+        for logits in trainer.logits(network, shortlist, ranked=True):
+            assert logits is not None
+            logs = logits[..., 0].log_softmax(-1)
+            kept = _start_loss(logs, belief) - torch.where(is_own, _KEEP_PARENTS, 1) * (belief * logs).sum(-1)
+            total = total + gold_loss(logs, gold.parents).where(is_labelled, kept).mean()
+        return total
 
-    def batches(random: np.random.Generator) -> list[Ints]:
-        runs = np.array_split(np.arange(len(believed)), math.ceil(len(believed) / 12))
-        order = np.concatenate([runs[index] for index in random.permutation(len(runs))])
-        return np.array_split(order, math.ceil(len(order) / _BATCH))
-
-    # The last epoch stands: choosing one on the held-out replies would flatter the figure that is printed.
+    shares = [(x, np.arange(len(x.rows)), 1.0) for x in (own, rehearsed)]
+    # The last epoch stands: choosing one on the held-out labels would flatter the figure that is printed.
     schedule = Schedule(epochs=EPOCHS, learning_rate=LEARNING_RATE, weight_decay=0, seed=seed)
-    fit(network, schedule, batches=batches, loss=loss, score=None)
+    fit(network, schedule, batches=lambda random: shuffled_runs(shares, random), loss=loss, score=None)
+
+
+def _start_loss(logs: Tensor, belief: Tensor) -> Tensor:
+    """For each window, how far the probability of a start strays from that in `belief`."""
+    return -belief[:, 0] * logs[:, 0] - (1 - belief[:, 0]) * logs[:, 1:].logsumexp(-1).clamp(min=-20)

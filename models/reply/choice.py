@@ -5,40 +5,58 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unsnarl.models.arrays import Floats
+from unsnarl.models.arrays import Floats, Ints
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.window import Entry
 
 _N_CONSIDERED = 10
+_NEGLIGIBLE = 0.002
+_DOUBT = 0.03
 
 Ranking = list[tuple[int, float]]
-"""A window's likeliest places and their probabilities, best first."""
+"""A window's likeliest places and their probabilities, best first. Place 0 starts a thread."""
 
 
-def rank(probabilities: Floats) -> list[Ranking]:
-    """The ranking of each row of [windows, places]."""
+def rank(places: Ints, probabilities: Floats) -> list[Ranking]:
+    """The ranking of each row of [windows, candidates]."""
     order = np.argsort(-probabilities, axis=1)[:, :_N_CONSIDERED]
     values = np.take_along_axis(probabilities, order, axis=1)
-    return [list(zip(*row, strict=True)) for row in zip(order.tolist(), values.tolist(), strict=True)]
+    counts = np.count_nonzero(values > _NEGLIGIBLE, axis=1).tolist()
+    rows = zip(np.take_along_axis(places, order, axis=1).tolist(), values.tolist(), counts, strict=True)
+    return [list(zip(places[:count], values, strict=False)) for places, values, count in rows]
+
+
+def doubts_start(ranking: Ranking) -> bool:
+    """Whether it is open if the message starts a thread, so that the topic model should be asked."""
+    return any(place == 0 and _DOUBT < probability < 1 - _DOUBT for place, probability in ranking)
+
+
+def with_similarity(ranking: Ranking, similarity: float, config: ReplyConfig) -> Ranking:
+    """The ranking once the topic model's similarity to the group's recent talk has moved the odds of a start."""
+    scale = math.exp(config.topic_weight * (logit(config.usual_similarity) - logit(similarity)))
+    total = 1 + sum(probability for place, probability in ranking if place == 0) * (scale - 1)
+    moved = [(place, probability * (1 if place else scale) / total) for place, probability in ranking]
+    return sorted(moved, key=lambda pair: -pair[1])
 
 
 def choose(window: Sequence[Entry], ranking: Ranking, config: ReplyConfig) -> tuple[int, float]:
-    """The likeliest place in the likeliest thread, and its probability. Place 0 starts a thread.
+    """The likeliest place in the likeliest thread, and its probability.
 
     Doubt between two messages of one thread should not hand the choice to a third from another. And a wrong link
     glues a whole new conversation to an old one, so a long thread, or one that is not the sender's, must be surer.
     """
-    place, probability = ranking[0]
-    least = config.outsider_weight * len(window) ** -config.length_penalty
-    if place and probability * least > (1 - probability) * max(config.start_weight, 1):
-        return place, probability
     totals: dict[str | None, float] = {}
     best: dict[str | None, tuple[int, float]] = {}
     for place, probability in ranking:
-        if place < len(window):
-            thread = window[place].annotation.thread if place else None
-            totals[thread] = totals.get(thread, 0.0) + probability
-            best.setdefault(thread, (place, probability))
+        thread = window[place].annotation.thread if place else None
+        if thread in totals:
+            totals[thread] += probability
+        else:
+            totals[thread], best[thread] = probability, (place, probability)
+    leader = max(totals, key=totals.__getitem__)
+    least = config.outsider_weight * len(window) ** -config.length_penalty if leader else config.start_weight
+    if totals[leader] * least > (1 - totals[leader]) * max(config.start_weight, 1):
+        return best[leader]
     new, *earlier = window
     threads = [entry.annotation.thread for entry in earlier]
     own = {entry.annotation.thread for entry in earlier if entry.author.key == new.author.key}

@@ -1,4 +1,4 @@
-"""Labelled chat: message JSON Lines with `parents` and `thread`, or the IRC corpus as it is published."""
+"""LabelledMessage chat: message JSON Lines with `parents` and `thread`, or the IRC corpus as it is published."""
 
 import math
 import re
@@ -19,8 +19,8 @@ _SPOKEN = re.compile(r"\[(\d\d):(\d\d)\] +(?:<([^>]+)>|\* (\S+)) ?(.*)")
 _NOTICE = re.compile(r"=== (\S+) *(?:\[\S*\] *)?(.*)")
 
 
-class Labelled(NamedTuple):
-    """A message and what is known of it."""
+class LabelledMessage(NamedTuple):
+    """A message, with its native reply in place, and what is known of it."""
 
     message: Message
     parents: list[str] | None
@@ -29,11 +29,11 @@ class Labelled(NamedTuple):
 
 
 class _Labels(msgspec.Struct):
-    parents: list[str | int] | None = None
+    parents: list[str | int] | msgspec.UnsetType | None = msgspec.UNSET
     thread: str | int | None = None
 
 
-def read_labelled(path: Path) -> list[Labelled]:
+def read_labelled(path: Path) -> list[LabelledMessage]:
     """A JSON Lines file; or a folder or tar archive of `*.raw.txt` logs with their `*.annotation.txt`."""
     if path.is_dir():
         chat = list(_published({file.name: file.read_bytes() for file in path.rglob("*.txt")}, path))
@@ -44,39 +44,49 @@ def read_labelled(path: Path) -> list[Labelled]:
     else:
         chat = list(_json_lines(path))
     if not any(item.parents is not None or item.thread for item in chat):
+        chat = [
+            item._replace(parents=[item.message.reply_to]) if item.message.reply_to else item for item in chat
+        ]
+    if not any(item.parents is not None or item.thread for item in chat):
         raise InputError(f"{path}: no labels; expected `parents` or `thread` fields, or *{_ANNOTATION} files")
     return chat
 
 
-def label_native(message: Message) -> Labelled:
-    """Make a message's native reply its label. The mentions go too: platforms add the parent's author to them."""
-    hidden = msgspec.structs.replace(message, reply_to=None, mentions=()) if message.reply_to else message
-    return Labelled(hidden, [message.reply_to] if message.reply_to else None)
+def hide_native(item: LabelledMessage) -> LabelledMessage:
+    """Take a native reply off its message. The mentions go too: platforms add the parent's author to them."""
+    if not item.message.reply_to:
+        return item
+    return item._replace(message=msgspec.structs.replace(item.message, reply_to=None, mentions=()))
 
 
-def hold_out(chat: list[Labelled], share: float) -> tuple[list[Labelled], list[Labelled]]:
+def hold_out(
+    chat: list[LabelledMessage], share: float
+) -> tuple[list[LabelledMessage], list[LabelledMessage]]:
     """Split off the latest `share` of the labels. They keep what came before them, unlabelled, as context."""
     labelled = [index for index, item in enumerate(chat) if item.parents is not None or item.thread]
     if len(labelled) < 2:
         raise InputError("too few labels to learn from some and check on others")
     cut = labelled[-math.ceil(len(labelled) * share)]
-    return chat[:cut], [Labelled(item.message, None) for item in chat[:cut]] + chat[cut:]
+    return chat[:cut], [LabelledMessage(item.message, None) for item in chat[:cut]] + chat[cut:]
 
 
-def _json_lines(path: Path) -> Iterator[Labelled]:
+def _json_lines(path: Path) -> Iterator[LabelledMessage]:
     file = File.on_disk(path)
     with file.named_in_errors():
         for line in filter(str.strip, file.lines()):
-            native = label_native(parse_message(line, UTC))
+            message = parse_message(line, UTC)
             try:
                 labels = msgspec.json.decode(line, type=_Labels)
             except msgspec.ValidationError as error:
                 raise InputError(str(error)) from None
-            parents = native.parents if labels.parents is None else [str(parent) for parent in labels.parents]
-            yield Labelled(native.message, parents, None if labels.thread is None else str(labels.thread))
+            native = [message.reply_to] if message.reply_to and labels.parents is msgspec.UNSET else None
+            parents = (
+                [str(parent) for parent in labels.parents] if isinstance(labels.parents, list) else native
+            )
+            yield LabelledMessage(message, parents, None if labels.thread is None else str(labels.thread))
 
 
-def _published(files: dict[str, bytes], path: Path) -> Iterator[Labelled]:
+def _published(files: dict[str, bytes], path: Path) -> Iterator[LabelledMessage]:
     for log in sorted(name.removesuffix(_ANNOTATION) for name in files if name.endswith(_ANNOTATION)):
         if log + _RAW not in files:
             raise InputError(f"{path}: {log}{_ANNOTATION} has no {log}{_RAW} beside it")
@@ -85,7 +95,7 @@ def _published(files: dict[str, bytes], path: Path) -> Iterator[Labelled]:
             parent, child = map(str, sorted(map(int, link.groups())))
             parents.setdefault(child, []).extend([parent] if parent != child else [])
         lines = files[log + _RAW].decode(errors="replace").removesuffix("\n").split("\n")
-        yield from (Labelled(message, parents.get(message.id)) for message in _messages(log, lines))
+        yield from (LabelledMessage(message, parents.get(message.id)) for message in _messages(log, lines))
 
 
 def _messages(log: str, lines: list[str]) -> Iterator[Message]:

@@ -1,10 +1,11 @@
-"""Labelled chat as windows to learn from, replayed in order of arrival as the engine would see it."""
+"""LabelledMessage chat as windows to learn from, replayed in order of arrival as the engine would see it."""
 
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from unsnarl.intake import Intake
 from unsnarl.models.arrays import Array, Ints
 from unsnarl.models.feature_cache import FeatureCache, row_matrix
-from unsnarl.models.reply.corpus import Labelled
+from unsnarl.models.reply.corpus import LabelledMessage
 from unsnarl.models.reply.scores import fully_linked, gold_threads
 from unsnarl.schema import Message
 from unsnarl.window import Entry, Group
@@ -22,15 +23,19 @@ from unsnarl.window import Entry, Group
 _LEAD_IN = 80
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Examples:
     """One data set's windows. The arrays are [windows, places] unless they say otherwise."""
 
-    chat: Sequence[Labelled]
+    chat: Sequence[LabelledMessage]
     windows: list[list[Entry]]
     indexes: list[int]
     """Of each window's new message in `chat`."""
-    places: Ints
+    rows: Ints
+    is_native: Array
+    """[windows]: whether it is a native reply. Its draft is then its link, as in the engine."""
+    is_reply: Array
+    """[windows]: whether it is labelled only because it is a reply, so that it tells nothing about starts."""
     parents: Array
     """The gold parents; all false where they are unknown."""
     thread: Array
@@ -38,13 +43,13 @@ class Examples:
     other_thread: Array
     """The earlier messages that are known to be in another thread."""
 
-    @property
+    @cached_property
     def labelled(self) -> Ints:
         """The windows that teach something."""
         return np.flatnonzero(self.parents.any(axis=1) | self.thread.any(axis=1))
 
 
-def replay(chat: Sequence[Labelled], intake: Intake) -> dict[int, list[Entry]]:
+def replay(chat: Sequence[LabelledMessage], intake: Intake) -> dict[int, list[Entry]]:
     """The window of each message, by its index."""
     groups: dict[str, Group] = {}
     windows = {}
@@ -57,7 +62,7 @@ def replay(chat: Sequence[Labelled], intake: Intake) -> dict[int, list[Entry]]:
     return windows
 
 
-def without_names(chat: Sequence[Labelled], intake: Intake) -> list[Labelled]:
+def without_names(chat: Sequence[LabelledMessage], intake: Intake) -> list[LabelledMessage]:
     """The same chat with the members' names taken out of the texts, as most groups write."""
     nameless = list(chat)
     for index, (entry, *_) in replay(chat, intake).items():
@@ -66,12 +71,12 @@ def without_names(chat: Sequence[Labelled], intake: Intake) -> list[Labelled]:
     return nameless
 
 
-def rewoven(chat: Sequence[Labelled], seed: int) -> list[Labelled]:
+def rewoven(chat: Sequence[LabelledMessage], seed: int) -> list[LabelledMessage]:
     """The same threads, each moved to where another one began, so that they meet other neighbours.
 
     Every message must have a time and a known thread.
     """
-    threads: defaultdict[Hashable, list[Labelled]] = defaultdict(list)
+    threads: defaultdict[Hashable, list[LabelledMessage]] = defaultdict(list)
     for item, thread in zip(chat, gold_threads(chat), strict=True):
         threads[thread].append(item)
     openings = [items[0].message for items in threads.values()]
@@ -82,10 +87,14 @@ def rewoven(chat: Sequence[Labelled], seed: int) -> list[Labelled]:
         for message, parents, label in items:
             prefix = f"{message.group}/"
             placed = replace(
-                message, group=opening.group, id=prefix + message.id, time=_time(message) + shift
+                message,
+                group=opening.group,
+                id=prefix + message.id,
+                reply_to=message.reply_to and prefix + message.reply_to,
+                time=_time(message) + shift,
             )
             moved.append(
-                Labelled(placed, parents and [prefix + p for p in parents], label and prefix + label)
+                LabelledMessage(placed, parents and [prefix + p for p in parents], label and prefix + label)
             )
     return sorted(moved, key=lambda item: _time(item.message))
 
@@ -94,7 +103,9 @@ def _time(message: Message) -> datetime:
     return cast(datetime, message.time)
 
 
-def make_examples(chat: Sequence[Labelled], intake: Intake, rows: FeatureCache, n_places: int) -> Examples:
+def make_examples(
+    chat: Sequence[LabelledMessage], intake: Intake, cache: FeatureCache, n_places: int
+) -> Examples:
     """Replay the chat, and give rows to the messages in and before its labelled stretches."""
     threads = gold_threads(chat)
     windows = replay(chat, intake)
@@ -108,7 +119,7 @@ def make_examples(chat: Sequence[Labelled], intake: Intake, rows: FeatureCache, 
             by_group[group].append(index)
     indexes = [index for group in reversed(by_group.values()) for index in reversed(group)]
     kept = [windows[index] for index in indexes]
-    rows.assign([window[0] for window in kept])
+    cache.assign([window[0] for window in kept])
 
     thread_of: dict[int, Hashable] = {windows[index][0].row: threads[index] for index in indexes}
     parents, thread, other_thread = np.zeros((3, len(kept), n_places), bool)
@@ -123,11 +134,14 @@ def make_examples(chat: Sequence[Labelled], intake: Intake, rows: FeatureCache, 
             other_thread[row, 1 : len(window)] = [one not in (None, threads[index]) for one in theirs]
             thread[row, 0] = not thread[row].any()
         parents[row, 0] = thread[row, 0] and not parents[row].any()
+    is_native = np.array([window[0].message.reply_to is not None for window in kept], bool)
     return Examples(
         chat=chat,
         windows=kept,
         indexes=indexes,
-        places=row_matrix(kept, n_places),
+        rows=row_matrix(kept, n_places),
+        is_native=is_native,
+        is_reply=is_native | ~thread.any(axis=1),
         parents=parents,
         thread=thread,
         other_thread=other_thread,

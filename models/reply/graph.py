@@ -1,74 +1,63 @@
-"""The local graph of each window: its messages, their senders, and the new message's keywords."""
+"""The local graph of each window: its candidates, their senders, and the new message's keywords."""
 
-from functools import cache
 from typing import NamedTuple
 
-import numpy as np
+from unsnarl.models.device import DeviceArray, arange, cast, namespace
+from unsnarl.models.features.thread import Forest
+from unsnarl.models.features.windows import Selection
 
-from unsnarl.models.arrays import Floats, Ints
-from unsnarl.models.feature_cache import FeatureCache
-from unsnarl.models.reply.drafts import describe_threads
-from unsnarl.models.reply.pairs import Pairs
-
-N_USERS = 12
-"""The latest speakers of a window have user nodes."""
-N_RELATIONS = 4
+RELATIONS = ("same_thread", "same_sender", "draft_link", "names_sender")
+"""The kinds of edge between two messages."""
 _NEAR_PLACES = 3
+_ADDRESSEE_WEIGHT = 0.25
 
 
 class WindowGraph(NamedTuple):
     """What the ranker reads besides the messages' states. The first axis is the window."""
 
-    features: Floats
-    thread_features: Floats
-    real: Floats
-    relations: Floats
-    """[N_RELATIONS, places, places]: same draft thread, same sender, draft link, names the sender."""
-    authors: Floats
-    """[N_USERS, places]: 1 for a message's author, less for its addressee."""
-    user_pmi: Floats
-    word_vectors: Floats
-    word_edges: Floats
-    word_pmi: Floats
+    features: DeviceArray
+    thread_features: DeviceArray
+    mask: DeviceArray
+    relations: DeviceArray
+    """[RELATIONS, candidates, candidates]"""
+    authors: DeviceArray
+    """[users, candidates]: 1 for a message's author, less for its addressee."""
+    user_pmi: DeviceArray
+    word_vectors: DeviceArray
+    word_edges: DeviceArray
+    word_pmi: DeviceArray
 
 
-def build_graph(
-    rows: FeatureCache, places: Ints, pairs: Pairs, draft: Floats, word_vectors: Floats, word_pmi: Floats
-) -> WindowGraph:
-    """Join the pairs' features, the draft forest and the word statistics."""
-    thread_features, same_thread, parents = describe_threads(rows, places, pairs, draft)
-    relations = np.empty((len(places), N_RELATIONS, *same_thread.shape[1:]), np.float32)
-    relations[:, 0], relations[:, 1], relations[:, 2] = same_thread, pairs.same_sender, parents
-    relations[:, 2] += parents.transpose(0, 2, 1)
-    relations[:, 3] = pairs.addressee[:, :, None] == pairs.sender[:, None]
-
-    is_latest = (pairs.same_sender.argmax(axis=2) == np.arange(places.shape[1])) & pairs.real
-    order = np.argsort(~is_latest, axis=1, kind="stable")[:, :N_USERS]
-    users = np.take_along_axis(np.where(is_latest, pairs.sender, -1), order, axis=1)[..., None]
-    wrote = (users == pairs.sender[:, None]).astype(np.float32)
+def build_graph(forest: Forest, *, n_users: int, mask: DeviceArray, **given: DeviceArray) -> WindowGraph:
+    """Add the edges between messages and users to the other arrays. The latest `n_users` senders have nodes."""
+    xp, pick, facts = forest.xp, forest.pick, forest.facts
+    sender, addressee = pick(facts.sender), pick(facts.addressee)
+    same_sender = cast(sender[:, :, None] == sender[:, None])
+    links = pick(forest.own_parents.mT)
+    edges = {
+        "same_thread": pick(forest.same_thread.mT),
+        "same_sender": same_sender,
+        "draft_link": links + links.mT,
+        "names_sender": cast(addressee[:, :, None] == sender[:, None]),
+    }
+    is_latest = (same_sender.argmax(axis=2) == arange(sender.shape[1], sender)) & (mask > 0)
+    order = xp.argsort(cast(~is_latest, "uint8"), stable=True)[:, :n_users]
+    users = Selection(order, sender.shape[1])(xp.where(is_latest, sender, -1))[..., None]
+    wrote = cast(users == facts.sender[:, None])
+    place = arange(facts.sender.shape[1], sender)
+    distance = abs(place[:, None] - place)
+    near = cast((distance > 0) & (distance <= _NEAR_PLACES))
     return WindowGraph(
-        features=pairs.features,
-        thread_features=thread_features,
-        real=pairs.real.astype(np.float32),
-        relations=relations,
-        authors=wrote + np.float32(0.25) * (users == pairs.addressee[:, None]),
-        user_pmi=_positive_pmi(wrote @ _near(places.shape[1]) @ wrote.transpose(0, 2, 1)),
-        word_vectors=word_vectors,
-        word_edges=np.ascontiguousarray(pairs.word_edges),
-        word_pmi=word_pmi,
+        mask=mask,
+        relations=xp.stack([edges[name] for name in RELATIONS], axis=1),
+        authors=cast(users == sender[:, None]) + _ADDRESSEE_WEIGHT * cast(users == addressee[:, None]),
+        user_pmi=_positive_pmi(wrote @ near @ wrote.mT),
+        **given,
     )
 
 
-@cache
-def _near(n_places: int) -> Floats:
-    distance = np.abs(np.subtract.outer(np.arange(n_places), np.arange(n_places)))
-    near: Floats = ((distance > 0) & (distance <= _NEAR_PLACES)).astype(np.float32)
-    return near
-
-
-def _positive_pmi(together: Floats) -> Floats:
+def _positive_pmi(together: DeviceArray) -> DeviceArray:
     """From how often each two users speak close together. Counted in the window, so the state stays bounded."""
     alone = together.sum(axis=2, keepdims=True)
-    expected = np.maximum(alone * alone.transpose(0, 2, 1), 1)
-    pmi: Floats = np.log(np.maximum(together * alone.sum(axis=1, keepdims=True) / expected, 1))
-    return pmi
+    expected = (alone * alone.mT).clip(1, None)
+    return namespace(together).log((together * alone.sum(axis=1, keepdims=True) / expected).clip(1, None))

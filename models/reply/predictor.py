@@ -1,72 +1,95 @@
-"""Finds each new message's parent."""
+"""Ranks the candidates of each new message."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from unsnarl.models.arrays import Floats, softmax
-from unsnarl.models.encoders.base import Encoded
+from unsnarl.errors import needs_extra
+from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.device import CPU, DeviceArray, namespace, softmax, to_device, to_host
 from unsnarl.models.encoders.static import EncodedWords
-from unsnarl.models.feature_cache import FeatureCache, row_matrix
+from unsnarl.models.feature_cache import FeatureCache, row_matrix, rows_of
 from unsnarl.models.registry import ModelRegistry
-from unsnarl.models.reply.choice import Ranking, calibrate, choose, rank
+from unsnarl.models.reply.choice import Ranking, rank
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.drafts import link_drafts, store_drafts
-from unsnarl.models.reply.features import Features
+from unsnarl.models.reply.inputs import ReplyInputs, Shortlist
 from unsnarl.window import Entry
 
 # Windows at a time: on a CPU, few enough for their arrays to stay in its cache.
-_CPU_BATCH, _GPU_BATCH = 32, 512
+_CPU_BATCH, _GPU_BATCH = 128, 512
 
 
 class ReplyPredictor:
-    """Scores windows in batches; only the last step, `parent`, goes message by message."""
+    """A cascade: the pruner keeps a few candidates, the draft scores them, and the graph decides what it doubts."""
 
-    def __init__(self, library: ModelRegistry, rows: FeatureCache) -> None:
+    def __init__(self, library: ModelRegistry) -> None:
         model = library.load("reply", ReplyConfig)
         self.config = model.config
+        self.cache = FeatureCache(model.device)
         self.encoder = library.encoder(model.config.encoder)
-        self._rows = rows
         self._n_places = library.settings.window + 1
-        self._batch = _CPU_BATCH if model.device == "cpu" else _GPU_BATCH
-        self._features = Features(rows, library.static.table, model.weights)
-        self._arrival, self._draft, self._ranker = map(model.part, ("arrival", "draft", "ranker"))
+        self._batch = _CPU_BATCH if model.device == CPU else _GPU_BATCH
+        self._inputs = ReplyInputs(self.cache, model.config, library.static.table, model.weights)
+        self._inputs.check_widths(model.weights)
+        self._arrival, self._draft, self._ranker = map(model.device_part, ("arrival", "draft", "ranker"))
+        self._pruner = model.device_part("pruner") if model.config.n_candidates else None
+        self._reranker = None
+        if model.config.reranker:
+            with needs_extra("torch"):
+                from unsnarl.models.reply.reranker import Reranker
+            self._reranker = Reranker(model.config, model.weights, library.torch_device)
 
-    def read(self, entries: Sequence[Entry], words: EncodedWords, encoded: Encoded) -> None:
-        """Work out each entry's own share, from its static encoding and from that of `self.encoder`."""
-        self._features.store(entries, words, None if encoded is words else encoded.sentences)
-        store_drafts(self._rows, entries, self._n_places)
-        at = np.array([entry.row for entry in entries])
-        self._rows.put(at, reply_state=self._arrival(*self._features.arrival(at))[0])
+    def read(self, entries: Sequence[Entry], words: EncodedWords, sentences: Floats | None) -> None:
+        """Compute the per-message features and states of entries. `sentences` are a transformer's embeddings."""
+        self._inputs.store(entries, words, sentences)
+        store_drafts(self.cache, entries, self._n_places)
+        rows = to_device(rows_of(entries), self.cache.device)
+        for start in range(0, len(rows), self._batch):
+            some = rows[start : start + self._batch]
+            self.cache.put(some, reply_state=self._arrival(*self._inputs.arrival(some))[0])
 
-    def rank(self, windows: Sequence[Sequence[Entry]]) -> list[Ranking]:
-        """Rank the places of windows whose entries have been read, given in order of arrival."""
-        batches = (windows[start : start + self._batch] for start in range(0, len(windows), self._batch))
-        return rank(np.concatenate([self._probabilities(batch) for batch in batches]))
+    def rank(self, windows: Sequence[Sequence[Entry]], wanted: Sequence[bool]) -> list[Ranking]:
+        """Rank the `wanted` ones of windows whose entries have been read, given in order of arrival.
 
-    def parent(self, window: Sequence[Entry], ranking: Ranking) -> tuple[Entry | None, float]:
-        """The parent, if any, and the confidence. The candidates' threads must have been settled."""
-        place, probability = choose(window, ranking, self.config)
-        return window[place] if place else None, calibrate(probability, self.config.calibration)
+        The others get an empty ranking, and only their draft: for a native reply, that is its link.
+        """
+        rows, is_wanted = row_matrix(windows, self._n_places), np.array(wanted, bool)
+        is_native = np.array([window[0].message.reply_to is not None for window in windows])
+        rankings: list[Ranking] = [[] for _ in windows]
+        for start in range(0, len(windows), self._batch):
+            some = slice(start, start + self._batch)
+            for index, ranking in self._rank(rows[some], is_native[some], is_wanted[some]):
+                rankings[start + index] = ranking
+        return self._reranker.rerank(windows, rankings) if self._reranker else rankings
 
-    def _probabilities(self, windows: Sequence[Sequence[Entry]]) -> Floats:
-        places = row_matrix(windows, self._n_places)
-        pairs = self._features.pairs(places)
-        barred = _barred(windows, self._n_places)
-        draft = softmax(self._draft(*pairs.draft_inputs)[0][..., 0] + barred)
-        link_drafts(self._rows, windows, places, draft)
-        states = self._rows["reply_state"].take(places, axis=0)
-        return softmax(self._ranker(states, *self._features.graph(places, pairs, draft))[0][..., 0] + barred)
+    def _rank(self, host_rows: Ints, is_native: Array, is_wanted: Array) -> list[tuple[int, Ranking]]:
+        device = self.cache.device
+        rows = to_device(host_rows, device)
+        links = to_host(self._inputs.native_links(rows))
+        scored = np.flatnonzero(is_wanted | ~is_native)
+        if not len(scored):
+            link_drafts(self.cache, host_rows, links)
+            return []
+        windows = self._inputs.windows(rows[to_device(scored, device)])
+        pruner_logits = self._pruner(self._inputs.pruner(windows))[0] if self._pruner else None
+        shortlist = self._inputs.shortlist(windows, pruner_logits)
+        states = self.cache.get("reply_state", shortlist.rows)
+        texts = states if self.config.draft_reads_states else self._inputs.embeddings(shortlist.rows)
+        probabilities = _probabilities(self._draft(shortlist.features, texts, shortlist.mask)[0], shortlist)
+        draft = shortlist.pick.spread(probabilities)
+        links[scored] = np.where(is_native[scored, None], links[scored], to_host(draft))
+        link_drafts(self.cache, host_rows, links)
+
+        is_sure = to_host(namespace(draft).amax(probabilities, axis=1)) > self.config.sure_above
+        doubtful = to_device(np.flatnonzero(is_wanted[scored] & ~is_sure), device)
+        if len(doubtful):
+            some = shortlist.subset(doubtful)
+            logits = self._ranker(states[doubtful], *self._inputs.graph(some, draft[doubtful]))[0]
+            probabilities[doubtful] = _probabilities(logits, some)
+        rankings = zip(scored.tolist(), rank(to_host(shortlist.places), to_host(probabilities)), strict=True)
+        return [(index, ranking) for index, ranking in rankings if is_wanted[index]]
 
 
-def _barred(windows: Sequence[Sequence[Entry]], n_places: int) -> Floats:
-    """Minus infinity for the candidates across the wall of a platform's thread container, else 0."""
-    barred = np.zeros((len(windows), n_places), np.float32)
-    for index, window in enumerate(windows):
-        root = window[0].message.thread_root
-        outside = [i for i, e in enumerate(window) if e.message.thread_root != root and e.message.id != root]
-        if outside:
-            barred[index, outside] = -np.inf
-        if root and len(outside) + 1 < len(window):
-            barred[index, 0] = -np.inf
-    return barred
+def _probabilities(logits: DeviceArray, shortlist: Shortlist) -> DeviceArray:
+    return softmax(logits[..., 0] + shortlist.barred)

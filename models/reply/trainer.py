@@ -1,12 +1,12 @@
-"""Fitting the reply network to examples: first the draft, then the graph on the draft's forest."""
+"""Running the reply network over examples, part by part, as the predictor runs its exported graphs."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from unsnarl.intake import Intake
 from unsnarl.models.arrays import Array, Floats, Ints, softmax
@@ -14,170 +14,188 @@ from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
 from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.layers import MASKED
-from unsnarl.models.networks import tensors
+from unsnarl.models.networks import save_model, tensors
 from unsnarl.models.registry import ModelRegistry
-from unsnarl.models.reply.choice import choose, rank
+from unsnarl.models.reply.choice import Ranking, rank
 from unsnarl.models.reply.config import ReplyConfig
-from unsnarl.models.reply.corpus import Labelled
-from unsnarl.models.reply.drafts import N_LANES, link_drafts, store_drafts
+from unsnarl.models.reply.corpus import LabelledMessage
+from unsnarl.models.reply.drafts import link_drafts, store_drafts
 from unsnarl.models.reply.examples import Examples, make_examples
-from unsnarl.models.reply.features import Features
-from unsnarl.models.reply.network import Network
-from unsnarl.models.reply.scores import Guess
-from unsnarl.models.training.loop import Schedule, fit
+from unsnarl.models.reply.inputs import ReplyInputs, Shortlist
+from unsnarl.models.reply.network import ReplyNetwork
+from unsnarl.models.topic.predictor import TopicPredictor, group_context
 
-# A batch is a few runs of consecutive windows, which share most of their messages.
-_RUN, _RUNS_PER_BATCH = 12, 8
-_THREAD_WEIGHT, _MEMBERSHIP_WEIGHT = 0.5, 3.0
+_BATCH = 256
+_EASY_ABOVE, _EASY_EVERY = 0.9, 4
+_ENCODING_BATCH = 20_000
 
-
-class Batch(NamedTuple):
-    """FeatureCache of the like-named arrays of `Examples`."""
-
-    places: Ints
-    parents: Array
-    thread: Array
-    other_thread: Array
+Run = tuple[Examples, Ints]
+"""Some windows of one data set. Consecutive windows share most of their messages."""
 
 
-Scorer = Callable[[Network, Ints], Tensor]
-"""Logits [windows, places, 2] for the windows with these rows."""
+class Logits(NamedTuple):
+    """Each [windows, candidates, 2]: for being the parent, and for being in the same thread."""
+
+    draft: Tensor
+    ranker: Tensor | None
 
 
 class Trainer:
     """Holds the features of all the examples of one run."""
 
-    def __init__(self, library: ModelRegistry, encoder: Encoder, statistics: Mapping[str, Array]) -> None:
-        self._static, self._encoder = library.static, encoder
+    def __init__(
+        self, library: ModelRegistry, config: ReplyConfig, encoder: Encoder, statistics: Mapping[str, Array]
+    ) -> None:
+        self._library, self._static, self._encoder = library, library.static, encoder
         self._n_places = library.settings.window + 1
-        self._all: list[Examples] = []
+        self._embeddings: dict[str, Floats] = {}
+        self.shortlists: dict[Examples, Shortlist] = {}
         self.intake = Intake(library.settings.window, library.static.idf)
-        self.features = Features(FeatureCache(), library.static.table, statistics)
+        self.inputs = ReplyInputs(FeatureCache(), config, library.static.table, statistics)
 
-    def add(self, chat: Sequence[Labelled]) -> Examples:
+    def add(self, chat: Sequence[LabelledMessage]) -> Examples:
         """Replay and encode a data set."""
-        examples = make_examples(chat, self.intake, self.features.rows, self._n_places)
+        examples = make_examples(chat, self.intake, self.inputs.cache, self._n_places)
         entries = [window[0] for window in examples.windows]
-        for start in range(0, len(entries), 20_000):
-            some = entries[start : start + 20_000]
+        for start in range(0, len(entries), _ENCODING_BATCH):
+            some = entries[start : start + _ENCODING_BATCH]
             texts = [entry.content for entry in some]
-            sentences = None if self._encoder is self._static else self._encoder.encode(texts).sentences
-            self.features.store(some, self._static.encode(texts, MESSAGE_TOKENS), sentences)
-        self._all.append(examples)
+            self.inputs.store(some, self._static.encode(texts, MESSAGE_TOKENS), self._embed(texts))
+        store_drafts(self.inputs.cache, entries, self._n_places)
         return examples
 
-    def draft_logits(self, network: Network, places: Ints) -> Tensor:
-        """A `Scorer` by the draft alone."""
-        logits: Tensor = network.draft(*tensors(self.features.pairs(places).draft_inputs, network))
+    def pruner_logits(self, network: ReplyNetwork, features: Floats, rows: Ints) -> Tensor:
+        """[windows, places], from `inputs.pruner`. The start is always kept, and takes no part."""
+        assert network.pruner is not None
+        given, is_candidate = tensors([features, (rows > 0) & (np.arange(rows.shape[1]) > 0)], network)
+        logits: Tensor = network.pruner(given) + MASKED * ~is_candidate
         return logits
-
-    def logits(self, network: Network, places: Ints) -> Tensor:
-        """A `Scorer` by the whole network. `link` must have been called since the draft last changed."""
-        distinct, where = np.unique(places, return_inverse=True)
-        states = network.arrival(*tensors(self.features.arrival(distinct), network))
-        (index,) = tensors([where.ravel()], network)
-        states = (states * tensors([distinct[:, None] > 0], network)[0]).index_select(0, index)
-        graph = self.features.graph(places, self.features.pairs(places), self.drafted(places))
-        logits: Tensor = network.ranker(states.view(*places.shape, -1), *tensors(graph, network))
-        return logits
-
-    def drafted(self, places: Ints) -> Floats:
-        """The draft's probabilities for these windows, as `link` left them."""
-        return self.features.rows["draft"][places[:, 0], N_LANES:]
-
-    def link(self, network: Network) -> None:
-        """Draw the draft forest of every data set."""
-        for examples in self._all:
-            draft = self.probabilities(network.eval(), examples, self.draft_logits)
-            store_drafts(self.features.rows, [window[0] for window in examples.windows], self._n_places)
-            link_drafts(self.features.rows, examples.windows, examples.places, draft)
 
     @torch.no_grad()
-    def probabilities(self, network: Network, examples: Examples, scorer: Scorer) -> Floats:
-        """[windows, places] for a whole data set."""
-        batches = np.array_split(examples.places, len(examples.places) // 64 + 1)
-        return softmax(np.concatenate([scorer(network, places)[..., 0].cpu().numpy() for places in batches]))
+    def prune(self, network: ReplyNetwork, examples: Examples) -> None:
+        """Choose and describe a data set's candidates."""
+        parts = []
+        for start in range(0, len(examples.rows), _BATCH):
+            windows = self.inputs.windows(examples.rows[start : start + _BATCH])
+            logits = None
+            if network.pruner is not None:
+                logits = network.pruner(*tensors([self.inputs.pruner(windows)], network)).cpu().numpy()
+            shortlist = self.inputs.shortlist(windows, logits)
+            parts.append(shortlist._replace(features=np.ascontiguousarray(shortlist.features, np.float16)))
+        self.shortlists[examples] = Shortlist.joined(parts)
 
-    def fit(
-        self,
-        network: Network,
-        scorer: Scorer,
-        shares: Sequence[tuple[Examples, float]],
-        schedule: Schedule,
-        score: Callable[[Network], float],
-        checkpoint: Callable[[Network], None] | None = None,
-    ) -> float:
-        """Train what `scorer` uses. Each data set comes with how often an epoch passes over it."""
-        is_linked = "draft" in self.features.rows
+    def shortlist(self, runs: Sequence[Run]) -> Shortlist:
+        """The candidates of these windows, whose data sets have been pruned."""
+        joined = Shortlist.joined([self.shortlists[examples].subset(windows) for examples, windows in runs])
+        return joined._replace(features=joined.features.astype(np.float32))
 
-        def batches(random: np.random.Generator) -> list[list[tuple[Examples, Ints]]]:
-            runs = [
-                (x, run)
-                for x, share in shares
-                for run in _runs(
-                    x.labelled if x.thread.any() or not is_linked else np.arange(len(x.places)), share, random
-                )
-            ]
-            order = np.array_split(random.permutation(len(runs)), len(runs) // _RUNS_PER_BATCH + 1)
-            return [[runs[index] for index in some] for some in order if len(some)]
-
-        def loss(network: Network, runs: list[tuple[Examples, Ints]]) -> Tensor:
-            batch = Batch(
-                *(np.concatenate([getattr(x, name)[run] for x, run in runs]) for name in Batch._fields)
-            )
-            belief = tensors([self.drafted(batch.places)], network)[0] if is_linked else None
-            parents, thread, other_thread = tensors(batch[1:], network)
-            return _loss(scorer(network, batch.places), parents, thread, other_thread, belief)
-
-        return fit(network, schedule, batches=batches, loss=loss, score=score, checkpoint=checkpoint)
-
-
-def guess(examples: Examples, probabilities: Floats, config: ReplyConfig) -> list[Guess]:
-    """The engine's choice for every record of the chat, with the probabilities uncalibrated."""
-    guesses = [Guess(None, item.message.id, None) for item in examples.chat]
-    for index, window, ranking in zip(examples.indexes, examples.windows, rank(probabilities), strict=True):
-        place, probability = choose(window, ranking, config)
-        thread = window[0].annotation.thread = (
-            window[place].annotation.thread if place else window[0].message.id
+    def logits(self, network: ReplyNetwork, shortlist: Shortlist, *, ranked: bool) -> Logits:
+        """The draft's logits and, if `ranked`, the graph's, on the forest that `link` last drew."""
+        distinct, where = np.unique(shortlist.rows, return_inverse=True)
+        index, features, mask, barred = tensors(
+            [where.ravel(), shortlist.features, shortlist.mask, shortlist.barred[..., None]], network
         )
-        guesses[index] = Guess(window[place].message.id if place else None, thread, probability)
-    return guesses
+        states = network.arrival(*tensors(self.inputs.arrival(distinct), network))
+        states = states.index_select(0, index).view(*mask.shape, -1) * mask[..., None]
+        reads_states = self.inputs.config.draft_reads_states
+        texts = states if reads_states else tensors([self.inputs.embeddings(shortlist.rows)], network)[0]
+        draft = network.draft(features, texts, mask) + barred
+        if not ranked:
+            return Logits(draft, None)
+        graph = self.inputs.graph(shortlist, self.drafted(shortlist.rows[:, 0]))
+        return Logits(draft, network.ranker(states, *tensors(graph, network)) + barred)
 
+    def drafted(self, rows: Ints) -> Floats:
+        """The draft's own probabilities [messages, places] as `link` left them, even for a native reply."""
+        drafted: Floats = self.inputs.cache.get("drafted", rows)
+        return drafted
 
-def _runs(windows: Ints, share: float, random: np.random.Generator) -> Iterator[Ints]:
-    while share > 0:
-        for run in np.split(windows, np.arange(random.integers(_RUN), len(windows), _RUN)):
-            if len(run) and random.random() < share:
-                yield run
-        share -= 1
+    def link(self, network: ReplyNetwork, examples: Examples) -> Floats:
+        """Draw a data set's draft forest. Returns the draft's probabilities [windows, candidates]."""
+        probabilities = self._probabilities(network, examples, np.arange(len(examples.rows)), ranked=False)
+        drafted = self.shortlists[examples].pick.spread(probabilities)
+        self.inputs.cache.put(examples.rows[:, 0], drafted=drafted)
+        native = self.inputs.native_links(examples.rows)
+        links = np.where(examples.is_native[:, None], native, drafted).astype(np.float32)
+        link_drafts(self.inputs.cache, examples.rows, links)
+        return probabilities
 
+    def predict(self, network: ReplyNetwork, examples: Examples) -> Floats:
+        """The probabilities [windows, candidates] that the predictor would give. Draws the forest anew."""
+        probabilities = self.link(network, examples)
+        doubtful = np.flatnonzero(probabilities.max(axis=1) <= self.inputs.config.sure_above)
+        if len(doubtful):
+            probabilities[doubtful] = self._probabilities(network, examples, doubtful, ranked=True)
+        return probabilities
 
-def gold_loss(logs: Tensor, gold: Tensor) -> Tensor:
-    """For each window, the negative log of the probability on its gold places; 0 if it has none."""
-    return -(logs + ~gold * MASKED).logsumexp(-1) * gold.any(-1)
+    def rank(self, network: ReplyNetwork, examples: Examples) -> list[Ranking]:
+        """`predict`, as rankings."""
+        return rank(self.shortlists[examples].places, self.predict(network, examples))
 
+    def drafted_rankings(self, examples: Examples) -> list[Ranking]:
+        """The rankings of the draft that last drew this data set's forest."""
+        shortlist = self.shortlists[examples]
+        return rank(shortlist.places, shortlist.pick(self.drafted(examples.rows[:, 0])))
 
-def start_loss(logs: Tensor, belief: Tensor) -> Tensor:
-    """For each window, how far the probability of a start strays from that in `belief`."""
-    return -belief[:, 0] * logs[:, 0] - (1 - belief[:, 0]) * logs[:, 1:].logsumexp(-1).clamp(min=-20)
+    def mostly_doubtful(self, examples: Examples, windows: Ints) -> Ints:
+        """Of these windows, those that the draft is not very sure of, and a few of the rest."""
+        is_easy = self.drafted(examples.rows[windows, 0]).max(axis=1) > _EASY_ABOVE
+        kept: Ints = windows[~is_easy | (windows % _EASY_EVERY == 0)]
+        return kept
 
+    def similarities(self, examples: Examples) -> list[float]:
+        """The topic model's similarity of each message to its group's recent talk."""
+        topic = TopicPredictor(self._library, self.inputs.cache)
+        found: list[float] = []
+        for start in range(0, len(examples.windows), _BATCH):
+            windows = examples.windows[start : start + _BATCH]
+            topic.read(
+                [w[0] for w in windows], topic.encoder.encode([w[0].content for w in windows], MESSAGE_TOKENS)
+            )
+            found += topic.similarities(list(map(group_context, windows)))
+        return found
 
-def _loss(
-    logits: Tensor, parents: Tensor, thread: Tensor, other_thread: Tensor, belief: Tensor | None
-) -> Tensor:
-    """On the gold parents, on the gold thread, and on whether each candidate is in that thread.
+    def save(
+        self, output: Path, config: ReplyConfig, network: ReplyNetwork, card: str, arrays: Mapping[str, Array]
+    ) -> None:
+        """Write a model into a folder for `--models`, with further `arrays` beside its weights."""
+        inputs, examples = self.inputs, next(iter(self.shortlists))
+        shortlist = self.shortlist([(examples, np.array([0, -1]))])
+        new = shortlist.rows[:, 0]
+        states = np.zeros((*shortlist.rows.shape, config.width), np.float32)
+        texts = states if config.draft_reads_states else inputs.embeddings(shortlist.rows)
+        parts = {
+            "arrival": inputs.arrival(new),
+            "draft": (shortlist.features, texts, shortlist.mask),
+            "ranker": (states, *inputs.graph(shortlist, self.drafted(new))),
+        }
+        if network.pruner is not None:
+            parts["pruner"] = (inputs.pruner(inputs.windows(shortlist.facts.rows)),)
+        save_model(
+            output / "reply",
+            config,
+            network,
+            examples=parts,
+            card=card,
+            arrays={**inputs.statistics, **arrays},
+        )
 
-    Only replies get a native link, so a set of those alone would teach that no thread ever starts. The draft
-    therefore learns nothing about starts from them. The graph does, but on such a set's other messages it is
-    held to the draft's `belief`.
-    """
-    choice, membership = logits.unbind(-1)
-    native = ~thread.any(-1)
-    if belief is None:
-        choice = torch.cat([choice[:, :1] + native[:, None] * MASKED, choice[:, 1:]], 1)
-    logs = choice.log_softmax(-1)
-    losses = gold_loss(logs, parents) + _THREAD_WEIGHT * gold_loss(logs, thread)
-    if belief is not None:
-        losses = losses + start_loss(logs, belief) * (native & ~parents.any(-1))
-    each = binary_cross_entropy_with_logits(membership, thread.float(), (thread | other_thread).float())
-    return losses.mean() + _MEMBERSHIP_WEIGHT * each
+    @torch.no_grad()
+    def _probabilities(
+        self, network: ReplyNetwork, examples: Examples, windows: Ints, *, ranked: bool
+    ) -> Floats:
+        network.eval()
+        found = []
+        for start in range(0, len(windows), _BATCH):
+            shortlist = self.shortlist([(examples, windows[start : start + _BATCH])])
+            draft, ranker = self.logits(network, shortlist, ranked=ranked)
+            found.append((draft if ranker is None else ranker)[..., 0].cpu().numpy())
+        return softmax(np.concatenate(found))
+
+    def _embed(self, texts: Sequence[str]) -> Floats | None:
+        """A transformer's embeddings. The variations of a data set share their texts, which are encoded once."""
+        if self._encoder is self._static:
+            return None
+        if new := [text for text in dict.fromkeys(texts) if text not in self._embeddings]:
+            self._embeddings.update(zip(new, self._encoder.embed(new), strict=True))
+        return np.stack([self._embeddings[text] for text in texts])

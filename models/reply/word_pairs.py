@@ -1,8 +1,12 @@
 """Which words go together: pointwise mutual information, counted on the training chat and shipped."""
 
+from collections.abc import Mapping
+from functools import cache
+
 import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.device import DeviceArray, cast, namespace, to_device, zeros
 
 _MAX_PAIRS = 80_000
 
@@ -19,18 +23,24 @@ def pmi_table(left: Ints, right: Ints, pmi: Floats) -> dict[str, Array]:
     }
 
 
-def look_up_pmi(table: dict[str, Array], ids: Ints) -> Floats:
+def look_up_pmi(table: Mapping[str, DeviceArray], ids: DeviceArray) -> DeviceArray:
     """[texts, words, words] for static ids [texts, words]; 0 for a pair that is not in the table."""
-    first, second = np.triu_indices(ids.shape[1], 1)
+    first, second = (to_device(index, ids.device) for index in _pairs(ids.shape[1]))
+    ids = cast(ids, "uint32") if isinstance(ids, np.ndarray) else ids
     codes = _code(ids[:, first], ids[:, second])
-    found = np.searchsorted(table["pmi_codes"], codes, side="right") - 1
-    pmi = np.zeros((*ids.shape, ids.shape[1]), np.float32)
-    pmi[:, first, second] = pmi[:, second, first] = table["pmi_values"][found] * (
-        table["pmi_codes"][found] == codes
-    )
+    found = namespace(ids).searchsorted(table["pmi_codes"], codes, side="right") - 1
+    values = cast(table["pmi_values"][found]) * (table["pmi_codes"][found] == codes)
+    pmi = zeros((*ids.shape, ids.shape[1]), ids)
+    pmi[:, first, second] = pmi[:, second, first] = values
     return pmi
 
 
-def _code(a: Ints, b: Ints) -> Array:
+@cache
+def _pairs(n_words: int) -> tuple[Array, ...]:
+    return np.triu_indices(n_words, 1)
+
+
+def _code(a: DeviceArray, b: DeviceArray) -> DeviceArray:
     """One number for an unordered pair of static ids, which fit in 16 bits."""
-    return np.asarray(np.minimum(a, b).astype(np.uint32) << 16 | np.maximum(a, b), np.uint32)
+    xp = namespace(a)
+    return xp.minimum(a, b) << 16 | xp.maximum(a, b)

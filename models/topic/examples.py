@@ -1,7 +1,7 @@
 """Dialogues with labelled topic starts, encoded once, and varied afresh for each epoch."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -14,19 +14,20 @@ from unsnarl.models.arrays import Array, Ints
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
 from unsnarl.models.feature_cache import FeatureCache
+from unsnarl.models.features.storing import store_messages
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.corpus import read_labelled
 from unsnarl.models.reply.examples import replay
-from unsnarl.models.reply.messages import store_messages
-from unsnarl.models.reply.scores import gold_threads
+from unsnarl.models.reply.scores import fully_linked, gold_threads
 from unsnarl.models.training.segmentation import Segmented, Turn, read_segmented
 from unsnarl.phrases import FAREWELLS, FILLERS, THANKS
 from unsnarl.schema import Message
 from unsnarl.window import Group
 
 _THREADS_PER_ITEM = 4
-_TURNS_PER_THREAD = 12
-_MAX_CHAT_ITEMS = 250
+_TURNS_PER_THREAD = 24
+_STRETCH = 50
+_MAX_CHAT_ITEMS = 400
 _UNRELATED_COSINE = 0.25
 _WEIGHTY = 6.0
 """Summed word weights: about eight content words."""
@@ -40,7 +41,7 @@ class Dialogue(NamedTuple):
 
 
 def read_dialogues(path: Path) -> list[Segmented]:
-    """Items with `turns` and `starts`; or labelled chat, whose threads are laid end to end as topics."""
+    """Items with `turns` and `starts`; or labelled chat, whose threads are its topics."""
     file = File.on_disk(path)
     with file.named_in_errors():
         if not path.is_dir() and '"turns"' in file.head:
@@ -48,10 +49,17 @@ def read_dialogues(path: Path) -> list[Segmented]:
     chat = read_labelled(path)
     gold = gold_threads(chat)
     threads: defaultdict[Hashable, list[Turn]] = defaultdict(list)
+    streams: defaultdict[str, list[tuple[Turn, bool]]] = defaultdict(list)
     for index, (entry, *_) in replay(chat, Intake(1, ModelRegistry().static.idf)).items():
         if gold[index] is not None:
             threads[gold[index]].append(Turn(entry.content))
-    long = [turns[:_TURNS_PER_THREAD] for turns in threads.values() if len(turns) > 2]
+            streams[entry.message.group].append((Turn(entry.content), chat[index].parents == []))
+    return [*_end_to_end(threads.values()), *(_as_written(streams.values()) if fully_linked(chat) else ())]
+
+
+def _end_to_end(threads: Iterable[list[Turn]]) -> list[Segmented]:
+    """Whole threads, one after another: the context that a message has inside its thread."""
+    long = [turns[:_TURNS_PER_THREAD] for turns in threads if len(turns) > 2]
     items = [long[start : start + _THREADS_PER_ITEM] for start in range(0, len(long), _THREADS_PER_ITEM)]
     return [
         Segmented([turn for turns in item for turn in turns], list(accumulate(map(len, item[:-1]))))
@@ -59,7 +67,16 @@ def read_dialogues(path: Path) -> list[Segmented]:
     ]
 
 
-class Turns:
+def _as_written(streams: Iterable[list[tuple[Turn, bool]]]) -> list[Segmented]:
+    """Stretches of the chat with its threads mixed: the context in which a start is judged."""
+    stretches = [turns[i : i + _STRETCH] for turns in streams for i in range(0, len(turns) - 1, _STRETCH)]
+    return [
+        Segmented([turn for turn, _ in turns], [i for i, (_, starts) in enumerate(turns) if starts and i])
+        for turns in stretches[:: len(stretches) // _MAX_CHAT_ITEMS + 1]
+    ]
+
+
+class EncodedTurns:
     """The distinct texts of some items. Text i has row i + 1."""
 
     def __init__(self, library: ModelRegistry, encoder: Encoder, items: Sequence[Segmented]) -> None:
@@ -74,9 +91,9 @@ class Turns:
         contents = [entry.content for entry in entries]
         words = library.static.encode(contents, MESSAGE_TOKENS)
         self.encoded = words if encoder is library.static else encoder.encode(contents)
-        self.rows = FeatureCache()
-        self.rows.put(self.rows.assign(entries), topic_meaning=self.encoded.sentences)
-        store_messages(self.rows, entries, words)
+        self.cache = FeatureCache()
+        self.cache.put(self.cache.assign(entries), topic_embedding=self.encoded.sentences)
+        store_messages(self.cache, entries, words)
 
     def dialogue(self, item: Segmented) -> Dialogue:
         """An item as it stands."""
@@ -113,9 +130,9 @@ class Turns:
         The sets' own topics mostly open with a question or a greeting. In a group any remark can open one.
         """
         end = random.integers(len(dialogue.rows) // 2, len(dialogue.rows)) + 1
-        gists = self.rows["gist"]
-        nearness = (gists[other.rows] @ gists[dialogue.rows[:end][-4:]].T).max(axis=1)
-        substance = self.rows["word_weights"][other.rows].sum(axis=1)
+        embeddings = self.cache["static_embedding"]
+        nearness = (embeddings[other.rows] @ embeddings[dialogue.rows[:end][-4:]].T).max(axis=1)
+        substance = self.cache["word_weights"][other.rows].sum(axis=1)
         fitting = np.flatnonzero((nearness < _UNRELATED_COSINE) & (substance > _WEIGHTY))
         if not len(fitting):
             return dialogue

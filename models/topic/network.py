@@ -3,11 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from unsnarl.models.features.topic import TOPIC
 from unsnarl.models.layers import AttentionPooling, BiRNN, feed_forward
-from unsnarl.models.topic.config import TopicConfig
-from unsnarl.models.topic.features import N_MEASURES
-
-_CUE_WIDTH = 24
+from unsnarl.models.topic.config import CUE_WIDTH, N_COSINES, N_STEP_EXTRAS, TopicConfig
 
 
 class Tower(nn.Module):
@@ -20,7 +18,7 @@ class Tower(nn.Module):
         self.gru = BiRNN(nn.GRU, 48, config.gru_width)
         self.attention = AttentionPooling(2 * config.gru_width)
         self.dense = feed_forward(
-            2 * config.gru_width + config.encoder_width, 128, config.width + _CUE_WIDTH, config.dropout_prob
+            2 * config.gru_width + config.encoder_width, 128, config.width + CUE_WIDTH, config.dropout_prob
         )
 
     def forward(self, tokens: Tensor, mask: Tensor, sentence: Tensor) -> Tensor:
@@ -35,22 +33,23 @@ class Comparer(nn.Module):
 
     def __init__(self, config: TopicConfig) -> None:
         super().__init__()
-        self.step = nn.Sequential(nn.Linear(N_MEASURES + _CUE_WIDTH + 2, 48), nn.ReLU())
+        self.step = nn.Sequential(nn.Linear(len(TOPIC.read_by(config)) + N_STEP_EXTRAS, 48), nn.ReLU())
+        self.present = TOPIC.read_by(config).names.index("present")
         self.run = nn.GRU(48, 48, batch_first=True)
         self.similarity = feed_forward(3 * 48, 64, 1, config.dropout_prob / 2)
 
-    def forward(self, states: Tensor, measures: Tensor) -> Tensor:
+    def forward(self, states: Tensor, features: Tensor) -> Tensor:
         """`states` is [messages, 1 + context, width], newest first. Returns the similarity's logit."""
-        real = measures[..., :1]
-        subjects = nn.functional.normalize(states[..., :-_CUE_WIDTH], dim=-1)
-        cosines = subjects @ subjects[:, :2].transpose(1, 2)
-        steps = self.step(torch.cat([measures, 2 * cosines, states[..., -_CUE_WIDTH:]], -1)) * real
+        mask = features[..., self.present : self.present + 1]
+        subjects = nn.functional.normalize(states[..., :-CUE_WIDTH], dim=-1)
+        cosines = subjects @ subjects[:, :N_COSINES].transpose(1, 2)
+        steps = self.step(torch.cat([features, 2 * cosines, states[..., -CUE_WIDTH:]], -1)) * mask
         context = self.run(steps.flip(1))[0][:, -1]
         logits: Tensor = self.similarity(torch.cat([context, steps[:, 0], steps[:, 1]], -1))[:, 0]
         return logits
 
 
-class Network(nn.Module):
+class TopicNetwork(nn.Module):
     """The two parts, each exported as a graph of its own."""
 
     def __init__(self, config: TopicConfig) -> None:
@@ -59,6 +58,6 @@ class Network(nn.Module):
         self.comparer = Comparer(config)
 
 
-def build(config: TopicConfig) -> nn.Module:
+def build(config: TopicConfig) -> TopicNetwork:
     """The untrained network of a config."""
-    return Network(config)
+    return TopicNetwork(config)

@@ -4,46 +4,65 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from unsnarl.models.device import DeviceArray, to_device, to_host
 from unsnarl.models.encoders.base import Encoded
-from unsnarl.models.feature_cache import FeatureCache, row_matrix
+from unsnarl.models.feature_cache import FeatureCache, row_matrix, rows_of
+from unsnarl.models.features.columns import Columns
+from unsnarl.models.features.topic import TOPIC, Contexts
 from unsnarl.models.registry import ModelRegistry
-from unsnarl.models.topic.config import N_CONTEXT, N_TOKENS, TopicConfig
-from unsnarl.models.topic.features import measure
+from unsnarl.models.topic.config import N_CONTEXT, N_STEP_EXTRAS, N_TOKENS, TopicConfig
 from unsnarl.window import Entry
 
 _BATCH = 64
 
 
 class TopicPredictor:
-    """Reads the columns that the reply model's features wrote, and adds its own."""
+    """Reads the per-message features in a cache, on its device, and adds its own states."""
 
-    def __init__(self, library: ModelRegistry, rows: FeatureCache) -> None:
-        model = library.load("topic", TopicConfig)
+    def __init__(self, library: ModelRegistry, cache: FeatureCache) -> None:
+        model = library.load("topic", TopicConfig, cache.device)
         self.config = model.config
         self.encoder = library.encoder(model.config.encoder)
-        self._rows = rows
-        self._meanings = "gist" if self.encoder is library.static else "topic_meaning"
-        self._tower, self._comparer = model.part("tower"), model.part("comparer")
+        self._cache = cache
+        self._columns = TOPIC.read_by(model.config)
+        self._columns.check_width(model.weights["comparer.step.0.weight"].shape[1] - N_STEP_EXTRAS, "topic")
+        self._embeddings = "static_embedding" if self.encoder is library.static else "topic_embedding"
+        self._tower, self._comparer = model.device_part("tower"), model.device_part("comparer")
 
     def read(self, entries: Sequence[Entry], encoded: Encoded) -> None:
         """Run the tower on entries, as `self.encoder` encoded them."""
-        at = np.array([entry.row for entry in entries])
-        self._rows.put(at, **{self._meanings: encoded.sentences})
+        rows = rows_of(entries)
+        if self._embeddings == "topic_embedding":
+            self._cache.put(rows, topic_embedding=encoded.sentences)
         for batch in encoded.by_length(_BATCH):
             _, tokens, mask = encoded.pad(batch, N_TOKENS)
-            self._rows.put(at[batch], topic_state=self._tower(tokens, mask, encoded.sentences[batch])[0])
+            self._cache.put(rows[batch], topic_state=self._tower(tokens, mask, encoded.sentences[batch])[0])
 
     def similarities(self, contexts: Sequence[Sequence[Entry]]) -> list[float]:
         """From 0 to 1, for each list of a message and then its context, newest first."""
-        places = row_matrix(contexts, 1 + N_CONTEXT)
-        states = self._rows["topic_state"].take(places, axis=0)
-        logits = self._comparer(states, measure(self._rows, places, self._meanings))[0]
+        if not contexts:
+            return []
+        rows = to_device(row_matrix(contexts, 1 + N_CONTEXT), self._cache.device)
+        features = context_features(self._columns, self._cache, rows, self._embeddings)
+        logits = to_host(self._comparer(self._cache.get("topic_state", rows), features)[0])
         similarities: list[float] = (1 / (1 + np.exp(-logits.astype(float)))).tolist()
         return similarities
 
 
-def context_of(window: Sequence[Entry]) -> list[Entry]:
+def context_features(
+    columns: Columns, cache: FeatureCache, rows: DeviceArray, embeddings: str
+) -> DeviceArray:
+    """[messages, places, features]. `embeddings` names the cache's column of sentence embeddings."""
+    return columns.compute(Contexts(cache, rows, cache.get(embeddings, rows)), rows > 0)
+
+
+def group_context(window: Sequence[Entry]) -> Sequence[Entry]:
+    """A window's new message, then the group's most recent ones."""
+    return window[: 1 + N_CONTEXT]
+
+
+def thread_context(window: Sequence[Entry]) -> Sequence[Entry]:
     """A window's new message, then the recent ones of its thread or, if it has none there, of the group."""
     thread = window[0].annotation.thread
     own = [entry for entry in window if entry.annotation.thread == thread]
-    return own[: 1 + N_CONTEXT] if len(own) > 1 else list(window[: 1 + N_CONTEXT])
+    return group_context(own if len(own) > 1 else window)

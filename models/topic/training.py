@@ -9,22 +9,25 @@ from msgspec.structs import replace
 from torch import Tensor
 
 from unsnarl.models.arrays import Array, Floats, Ints, unit
+from unsnarl.models.features.topic import TOPIC
 from unsnarl.models.networks import save_model, tensors
 from unsnarl.models.topic.config import N_CONTEXT, N_TOKENS, TopicConfig
-from unsnarl.models.topic.examples import Dialogue, Turns, read_dialogues
-from unsnarl.models.topic.features import measure
+from unsnarl.models.topic.examples import Dialogue, EncodedTurns, read_dialogues
 from unsnarl.models.topic.glossing import glossed
-from unsnarl.models.topic.network import Network
+from unsnarl.models.topic.network import TopicNetwork
+from unsnarl.models.topic.predictor import context_features
 from unsnarl.models.training.corpus import describe, left_out, read_splits
 from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule, fit
 from unsnarl.models.training.segmentation import pk
 
-EPOCHS = 12
+EPOCHS = 8
 TURNS_PER_SET = 20_000
 """An epoch takes about this many turns from each set, but passes over none more than one and a half times."""
 THRESHOLDS = (0.35, 0.4, 0.45)
 """Higher ones suit the sets that were learned a little better, but give many false shifts on other talk."""
+STAY_ABOVE = 0.9
+"""A new thread is no shift only if it is this surely on the group's subject."""
 _DEV_ITEMS = 150
 _GLOSSED_ITEMS = 150
 _TURNS_PER_BATCH = 200
@@ -43,7 +46,7 @@ def train(job: Job) -> None:
             train_items[f"{name}, glossed"] = english
     dev_items = {name: items[:_DEV_ITEMS] for name, (_, items) in sets.items()}
     everything = [item for items in (*train_items.values(), *dev_items.values()) for item in items]
-    turns = Turns(job.library, encoder, everything)
+    turns = EncodedTurns(job.library, encoder, everything)
     train_sets, dev_sets = (
         {name: list(map(turns.dialogue, items)) for name, items in side.items()}
         for side in (train_items, dev_items)
@@ -60,13 +63,13 @@ def train(job: Job) -> None:
             [drawn[i] for i in some] for some in np.array_split(random.permutation(len(drawn)), n_batches)
         ]
 
-    def loss(network: Network, dialogues: list[Dialogue]) -> Tensor:
+    def loss(network: TopicNetwork, dialogues: list[Dialogue]) -> Tensor:
         (stays,) = tensors([~np.concatenate([dialogue.starts[1:] for dialogue in dialogues])], network)
         return torch.nn.functional.binary_cross_entropy_with_logits(
             _logits(network, turns, dialogues), stays.float()
         )
 
-    def tune(network: Network) -> tuple[float, dict[str, dict[str, float]]]:
+    def tune(network: TopicNetwork) -> tuple[float, dict[str, dict[str, float]]]:
         """The best threshold, and each set's Pk with it."""
         found = {name: _similarities(network, turns, dialogues) for name, dialogues in dev_sets.items()}
         tried = {
@@ -78,8 +81,13 @@ def train(job: Job) -> None:
         return best
 
     torch.manual_seed(job.seed)
-    config = TopicConfig(encoder=encoder.name, encoder_width=encoder.width)
-    network = Network(config).to(job.library.torch_device)
+    config = TopicConfig(
+        encoder=encoder.name,
+        encoder_width=encoder.width,
+        features={"topic": TOPIC.names},
+        stay_above=STAY_ABOVE,
+    )
+    network = TopicNetwork(config).to(job.library.torch_device)
     fit(
         network,
         Schedule(epochs=job.epochs or EPOCHS, learning_rate=3e-3, weight_decay=0.1, seed=job.seed),
@@ -98,7 +106,7 @@ def train(job: Job) -> None:
         "tower": inputs,
         "comparer": (
             states[:, None].repeat(1 + N_CONTEXT, axis=1),
-            measure(turns.rows, places, "topic_meaning"),
+            _features(turns, places),
         ),
     }
     card = describe("Topic shifts", job, {name: len(train_sets[name]) for name in sets}, scores)
@@ -113,22 +121,27 @@ def _places(dialogues: Sequence[Dialogue]) -> Ints:
     )
 
 
-def _tower_inputs(turns: Turns, rows: Ints) -> tuple[Floats, ...]:
+def _features(turns: EncodedTurns, places: Ints) -> Floats:
+    features: Floats = context_features(TOPIC.select(TOPIC.names), turns.cache, places, "topic_embedding")
+    return np.ascontiguousarray(features)
+
+
+def _tower_inputs(turns: EncodedTurns, rows: Ints) -> tuple[Floats, ...]:
     _, tokens, mask = turns.encoded.pad(rows - 1, N_TOKENS)
     return tokens, mask, turns.encoded.sentences[rows - 1]
 
 
-def _logits(network: Network, turns: Turns, dialogues: Sequence[Dialogue]) -> Tensor:
+def _logits(network: TopicNetwork, turns: EncodedTurns, dialogues: Sequence[Dialogue]) -> Tensor:
     places = _places(dialogues)
     distinct, where = np.unique(places, return_inverse=True)
     states = network.tower(*tensors(_tower_inputs(turns, np.maximum(distinct, 1)), network))
-    index, measures = tensors([where.ravel(), measure(turns.rows, places, "topic_meaning")], network)
-    logits: Tensor = network.comparer(states.index_select(0, index).view(*places.shape, -1), measures)
+    index, features = tensors([where.ravel(), _features(turns, places)], network)
+    logits: Tensor = network.comparer(states.index_select(0, index).view(*places.shape, -1), features)
     return logits
 
 
 @torch.no_grad()
-def _similarities(network: Network, turns: Turns, dialogues: Sequence[Dialogue]) -> list[Array]:
+def _similarities(network: TopicNetwork, turns: EncodedTurns, dialogues: Sequence[Dialogue]) -> list[Array]:
     logits = torch.cat([_logits(network, turns, dialogues[i : i + 16]) for i in range(0, len(dialogues), 16)])
     return np.split(
         logits.sigmoid().cpu().numpy(), np.cumsum([len(d.rows) - 1 for d in dialogues[:-1]], dtype=int)
@@ -143,9 +156,9 @@ def _mean_pk(dialogues: Sequence[Dialogue], similarities: Sequence[Array], thres
     return float(np.mean(scores))
 
 
-def _return_threshold(turns: Turns, sets: Sequence[Sequence[Dialogue]]) -> float:
+def _return_threshold(turns: EncodedTurns, sets: Sequence[Sequence[Dialogue]]) -> float:
     """The cosine that a topic's first turn exceeds with only 3% of the other topics."""
-    gists = turns.rows["gist"]
+    embeddings = turns.cache["static_embedding"]
     runs = [
         run
         for items in sets
@@ -153,6 +166,8 @@ def _return_threshold(turns: Turns, sets: Sequence[Sequence[Dialogue]]) -> float
         for run in np.split(d.rows, np.flatnonzero(d.starts))
         if len(run)
     ]
-    cosines = gists[[run[0] for run in runs]] @ unit(np.stack([gists[run].sum(axis=0) for run in runs])).T
+    cosines = (
+        embeddings[[run[0] for run in runs]] @ unit(np.stack([embeddings[run].sum(axis=0) for run in runs])).T
+    )
     others = cosines[~np.eye(len(runs), dtype=bool)]
     return round(float(np.clip(np.quantile(others, 0.97), 0.3, 0.6)), 2) if len(others) else 0.5

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from unsnarl.models.arrays import Floats
 from unsnarl.models.encoders.base import Encoded, Encoder
 from unsnarl.progress import track
 
@@ -48,6 +49,11 @@ class CachedEncoder:
             rows=np.arange(offsets[-1]),
             table=np.frombuffer(vectors, np.float16).reshape(-1, self.width),
         )
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """As the wrapped encoder. Sentence embeddings alone are not stored."""
+        starts = track(range(0, len(texts), _CHUNK), "Encoding")
+        return np.concatenate([self._encoder.embed(texts[start : start + _CHUNK]) for start in starts])
 
     def _row(self, key: bytes, columns: str) -> tuple[bytes, ...]:
         return self._db.execute(f"SELECT {columns} FROM texts WHERE key = ?", (key,)).fetchone() or ()

@@ -53,9 +53,11 @@ def left_out(job: Job, parts: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(job.without))
 
 
-def shuffled_batches(lengths: Ints, size: int, generator: np.random.Generator) -> list[Ints]:
+def shuffled_batches(
+    lengths: Ints, size: int, generator: np.random.Generator, spread: float = 0.3
+) -> list[Ints]:
     """One epoch's batches of indexes, each of roughly one length, so that little is spent on padding."""
-    order = np.argsort(lengths * generator.uniform(0.7, 1.3, len(lengths)))
+    order = np.argsort(lengths * generator.uniform(1 - spread, 1 + spread, len(lengths)))
     batches = np.array_split(order, math.ceil(len(order) / size))
     return [batches[index] for index in generator.permutation(len(batches))]
 

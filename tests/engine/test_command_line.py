@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -72,3 +73,14 @@ def test_serving_imports_no_torch_and_help_no_numpy():
 
     assert "numpy" not in imported("--help")
     assert imported("threads", "-") & {"torch", "scipy", "faust", "onnxruntime"} == {"onnxruntime"}
+
+
+@pytest.mark.slow
+def test_a_run_leaves_nothing_in_the_users_folders(tmp_path):
+    """onnxruntime would queue telemetry there."""
+    kept = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name and name != "CI"}
+    folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(tmp_path))
+    done = subprocess.run(
+        [*COMMAND, "threads", "-"], input=lines(SAMPLE), env=kept | folders, capture_output=True
+    )
+    assert done.returncode == 0 and list(tmp_path.iterdir()) == []

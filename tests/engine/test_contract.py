@@ -1,12 +1,14 @@
 """What each kind of record does, and what each field of an event means."""
 
+import gzip
 import json
 from contextlib import contextmanager
 from datetime import timedelta, timezone
+from pathlib import Path
 
 import pytest
 
-from tests.engine.chats import SAMPLE, START, assert_same, said, tangle
+from tests.engine.chats import START, assert_same, said, tangle
 from unsnarl import Engine, InputError, Message, Settings
 from unsnarl.schema import to_json
 
@@ -209,8 +211,14 @@ def test_the_probe_hears_whether_the_model_agrees_with_native_replies():
     assert probe.stages == {"encoder", "reply", "topic", "classify"}
 
 
-def test_the_sample_has_several_threads_in_each_language(engine):
-    events = engine.feed_many(SAMPLE)
-    for group in engine.groups:
-        threads = [event.thread for event in events if event.group == group]
-        assert sum(threads.count(thread) > 2 for thread in set(threads)) >= 3
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_everyday_chat_is_threaded_far_better_than_by_the_previous_message(engine, language):
+    with gzip.open(
+        Path(__file__).parents[2] / f"recipes/data/chat/{language}-everyday/dev.jsonl.gz"
+    ) as lines:
+        rows = [json.loads(line) for line in lines]
+    events = engine.feed_many(rows)
+    decided = [i for i, row in enumerate(rows) if "reply_to" not in row and i]
+    right = sum([events[i].parent] == (rows[i]["parents"] or [None]) for i in decided)
+    naive = sum([rows[i - 1]["id"]] == rows[i]["parents"] for i in decided)
+    assert right > naive + 0.1 * len(decided)

@@ -24,7 +24,7 @@ def test_the_first_format_opens_whole(window):
 
 def test_state_of_a_later_release_or_damaged_is_refused(engine):
     with pytest.raises(StateError, match="later release"):
-        engine.restore(json.dumps({"v": 2, "name": "g"}).encode())
+        engine.restore(json.dumps({"v": 99, "name": "g"}).encode())
     with pytest.raises(StateError, match="damaged"):
         engine.restore(b'{"v": 1, "name"')
 
@@ -43,7 +43,7 @@ def test_a_group_and_its_vectors_stay_bounded():
         MAX_ANNOTATIONS,
     )
     assert len(group.topics) <= MAX_TOPICS
-    assert len(engine._annotator.rows["gist"]) < 400
+    assert len(engine._annotator.cache["static_embedding"]) < 400
 
 
 def test_a_dropped_group_starts_afresh(engine):

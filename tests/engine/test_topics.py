@@ -1,6 +1,8 @@
+from datetime import timedelta
+
 import pytest
 
-from tests.engine.chats import SAMPLE, said
+from tests.engine.chats import START, said
 
 WIFI = [
     ("ann", "My laptop's wifi driver stopped working after the kernel update"),
@@ -48,6 +50,12 @@ def test_a_change_of_subject_inside_a_thread_is_a_shift_in_chinese_too(engine):
     assert events[4].topic_score < min(event.topic_score for event in events[1:4])
 
 
-def test_the_samples_wifi_and_pizza_threads_have_topics_of_their_own(engine):
-    wifi, _, pizza = engine.feed_many(SAMPLE[:3])
-    assert wifi.topic != pizza.topic
+def test_threads_on_one_subject_share_a_topic_and_others_do_not(engine):
+    again = (
+        "eve",
+        "Which cocoa is best for a chocolate birthday cake recipe?",
+        {"time": START + timedelta(days=1)},
+    )
+    events = engine.feed_many(said(*CAKE, *WIFI, again))
+    assert len({events[0].thread, events[4].thread, events[8].thread}) == 3
+    assert events[8].topic == events[0].topic != events[4].topic

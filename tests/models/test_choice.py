@@ -1,8 +1,10 @@
 """From the candidates' probabilities to one parent."""
 
+import math
+
 from unsnarl import Message
 from unsnarl.intake import Intake
-from unsnarl.models.reply.choice import choose
+from unsnarl.models.reply.choice import choose, with_similarity
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.window import Group
 
@@ -35,3 +37,10 @@ def test_joining_a_long_thread_takes_more_certainty():
     long = window(*["ax"] * 20, "a?")
     assert choose(long, [(1, 0.6), (0, 0.4)], WARY)[0] == 0
     assert choose(long, [(1, 0.8), (0, 0.2)], WARY)[0] == 1
+
+
+def test_a_message_unlike_the_recent_talk_starts_a_thread_that_was_in_doubt():
+    config, ranking = ReplyConfig(start_weight=1, topic_weight=0.3), [(1, 0.6), (0, 0.4)]
+    unlike, alike = (with_similarity(ranking, similarity, config) for similarity in (0.1, 0.95))
+    assert [choose(window("ax", "b?"), one, config)[0] for one in (unlike, alike)] == [0, 1]
+    assert math.isclose(sum(probability for _, probability in unlike), 1)

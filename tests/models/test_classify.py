@@ -185,12 +185,6 @@ def test_labels_as_people_write_them(tmp_path):
     assert [row.label for row in found] == ["1", "0", "1", "1", "01", "true", "spam", "spam", "spam"]
 
 
-@pytest.mark.parametrize("folder", shared.STORED)
-def test_a_stored_classifier_opens(folder):
-    classifier = Classifier(shared.library(folder), "labels/subject")
-    assert predict(classifier, ["anchor mast tide", "医生 护士 手术"]) == ["sailing", "医院"]
-
-
 def test_the_rules_agree_with_plain_cases():
     plain = {text: label for label, texts in ACTS.items() for text in texts if text != "周末去哪玩"}
     assert {text: act_by_rule(text) for text in plain} == plain

@@ -8,17 +8,19 @@ from pathlib import Path
 
 import msgspec
 import pytest
+import torch
 from click.testing import CliRunner
 from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file
 
-from tests.engine.chats import SAMPLE, START, assert_same
+from tests.engine.chats import SAMPLE, START, assert_same, tangle
 from unsnarl import Engine, InputError, Settings
 from unsnarl.cli.main import cli
 from unsnarl.errors import ModelError
 from unsnarl.models.encoders import RETRIEVER
 from unsnarl.models.registry import SHIPPED, ModelRegistry
 
-STORED = Path(__file__).parent / "stored_v1"
+STORED = Path(__file__).parent / "stored_v2" / "threads"
 SUBJECTS = [
     "wifi driver kernel laptop router signal",
     "pizza cheese oven dinner tomato dough",
@@ -69,6 +71,7 @@ def replies(tmp_path_factory):
     return folder
 
 
+@pytest.mark.training
 def test_a_trained_reply_model_has_learned_its_data(replies, tmp_path):
     run("train", "reply", replies, "-o", tmp_path, "--epochs", 4)
     scores = json.loads(run("evaluate", "reply", replies, "--models", tmp_path, "--json", "--intervals"))
@@ -76,6 +79,7 @@ def test_a_trained_reply_model_has_learned_its_data(replies, tmp_path):
     assert "made-up" in (tmp_path / "reply" / "README.md").read_text()
 
 
+@pytest.mark.training
 def test_ablations_train_and_serve_and_a_seed_gives_the_same_weights(tmp_path):
     data = write(tmp_path / "chat.jsonl", threaded(120, 0))
     without = ["--without", "adaptive", "--without", "hgat", "--without", "siamese"]
@@ -83,9 +87,10 @@ def test_ablations_train_and_serve_and_a_seed_gives_the_same_weights(tmp_path):
         run("train", "reply", data, "-o", tmp_path / name, "--epochs", 1, *without)
     first, second = ((tmp_path / name / "reply" / "model.safetensors").read_bytes() for name in "ab")
     assert first == second and b"lstm" not in first and b"node_level" not in first
-    assert len(Engine(Settings(models=tmp_path / "a")).feed_many(SAMPLE)) == len(SAMPLE)
+    assert json.loads(run("evaluate", "reply", data, "--models", tmp_path / "a", "--json"))["link_f1"] > 20
 
 
+@pytest.mark.training
 def test_a_trained_topic_model_has_learned_its_data(tmp_path):
     def item(rng):
         lengths = [rng.randint(3, 6) for _ in range(3)]
@@ -111,67 +116,129 @@ def with_a_habit(count):
     return chat
 
 
-def test_adapting_learns_a_groups_habit_and_still_starts_threads(tmp_path):
-    chat = with_a_habit(1200)
-    printed = run("adapt", write(tmp_path / "chat.jsonl", chat), "-o", tmp_path / "out")
-    assert "before" in printed and "Saved" in printed
+def habit_found(models):
+    """How many of 100 such replies a model finds without their native links."""
+    hidden = [{**r, "time": r["time"].isoformat(), "reply_to": None} for r in with_a_habit(1200)[-200:]]
+    return sum(
+        e.parent == str(int(e.id) - 3) for e in Engine(Settings(models=models)).feed_many(hidden)[1::2]
+    )
 
-    hidden = [{**record, "time": record["time"].isoformat(), "reply_to": None} for record in chat[-200:]]
-    before, after = (Engine(Settings(models=models)) for models in (None, tmp_path / "out"))
-    found = [sum(e.parent == str(int(e.id) - 3) for e in x.feed_many(hidden)[1::2]) for x in (before, after)]
-    assert found[1] > found[0] + 20
-    starts = [sum(event.parent is None for event in x.feed_many(SAMPLE)) for x in (before, after)]
+
+@pytest.mark.training
+def test_adapting_learns_a_groups_habit_and_still_starts_threads(tmp_path):
+    printed = run("adapt", write(tmp_path / "chat.jsonl", with_a_habit(1200)), "-o", tmp_path / "out")
+    assert "before" in printed and "Saved" in printed
+    assert habit_found(tmp_path / "out") > habit_found(None) + 20
+    engines = (Engine(Settings(models=models)) for models in (None, tmp_path / "out"))
+    starts = [sum(event.parent is None for event in engine.feed_many(SAMPLE)) for engine in engines]
     assert starts[1] >= 0.6 * starts[0]
 
 
+@pytest.mark.training
+def test_adapting_learns_starts_from_corrections(tmp_path):
+    chat = list(threaded(900, 3))
+    corrections = [
+        {"kind": "correct", "group": r["group"], "id": r["id"], "parent": (r["parents"] or [None])[0]}
+        for r in chat
+    ]
+    assert "Saved" in run("adapt", write(tmp_path / "chat.jsonl", chat + corrections), "-o", tmp_path / "out")
+    unseen = write(tmp_path / "unseen.jsonl", threaded(300, 4))
+    before, after = (
+        json.loads(run("evaluate", "reply", unseen, "--json", *models))
+        for models in ([], ["--models", tmp_path / "out"])
+    )
+    assert after["starts_f1"] > before["starts_f1"] + 10 and after["link_f1"] > before["link_f1"] + 10
+
+
+@pytest.mark.slow
 def test_adapting_needs_native_replies(tmp_path):
     with pytest.raises(InputError, match="0 native replies"):
         run("adapt", write(tmp_path / "chat.jsonl", threaded(100, 0)), "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
-def test_the_torch_networks_answer_as_their_exported_graphs(monkeypatch):
-    """A GPU runs the torch networks. Here they run on the CPU, under another name for it."""
-    exported = Engine().feed_many(SAMPLE)
+@pytest.mark.slow
+@pytest.mark.parametrize("models", [None, STORED], ids=["shipped", "format 2"])
+def test_the_device_path_answers_as_the_exported_graphs(monkeypatch, models):
+    """A GPU runs the features and the networks on torch tensors. Here the CPU does, under another name."""
+    records = [*SAMPLE, *tangle(0, 300)]
+    exported = Engine(Settings(models=models)).feed_many(records)
     monkeypatch.setattr(ModelRegistry, "torch_device", "cpu:0")
-    assert_same(Engine(Settings(device="cuda")).feed_many(SAMPLE), exported)
+    engine = Engine(Settings(device="cuda", models=models))
+    found = engine.feed_many(records[:300])
+    for group in list(engine.groups):
+        engine.restore(engine.dump(group))
+    assert_same(found + engine.feed_many(records[300:]), exported)
+    assert torch.is_tensor(engine._annotator.cache["reply_state"])
 
 
-def test_the_accurate_profile_is_online_and_resumes_from_the_fast_one():
+def require_reranker():
     repository, revision = RETRIEVER.partition("#")[0].split("@")
     try:
         hf_hub_download(repository, "config.json", revision=revision)
     except OSError:
         pytest.skip(f"the model hub does not serve {repository} here")
-    settings = Settings(profile="accurate", device="cpu")
-    engine = Engine(settings)
-    assert (
-        engine.library.folder("reply").parent.name == engine.library.folder("topic").parent.name == "accurate"
-    )
-    events = engine.feed_many(SAMPLE)
-    assert_same(list(map(Engine(settings).feed, SAMPLE)), events)
-    fast = Engine()
-    fast.feed_many(SAMPLE[:3])
-    engine.restore(fast.dump(SAMPLE[0].group))
-    assert engine.feed(SAMPLE[3]).parent == "2"
 
 
-def test_folders_of_the_first_format_give_the_answers_that_they_gave():
-    """These were trained on the made-up data above, and are never made again."""
+@pytest.mark.server
+def test_the_accurate_profile_is_online_and_resumes_from_the_fast_one():
+    require_reranker()
+    accurate, fast = Engine(Settings(profile="accurate", device="cpu")), Engine()
+    events = accurate.feed_many(SAMPLE)
+    assert [e.confidence for e in events] != [e.confidence for e in fast.feed_many(SAMPLE)]
+    for group in list(fast.groups):
+        fast.drop(group)
+        accurate.drop(group)
+    fast.replay(SAMPLE[:20], events[:20])
+    accurate.restore(fast.dump(SAMPLE[0].group))
+    assert_same(list(map(accurate.feed, SAMPLE[20:])), events[20:])
+
+
+@pytest.mark.server
+@pytest.mark.training
+def test_a_cross_encoder_trains_and_serves(tmp_path):
+    require_reranker()
+    data = write(tmp_path / "chat.jsonl", threaded(150, 0))
+    run("train", "reply", data, "-o", tmp_path / "out", "--epochs", 1, "--profile", "accurate")
+    weights = load_file(tmp_path / "out" / "reply" / "model.safetensors")
+    assert all(array.any() for name, array in weights.items() if name.endswith(".up"))
+    assert json.loads(run("evaluate", "reply", data, "--models", tmp_path / "out", "--json"))["link_f1"] > 20
+
+
+def test_folders_of_format_2_give_the_answers_that_they_gave():
+    """The release that wrote format 2 trained these on the made-up data above, and recorded the answers."""
     events = Engine(Settings(models=STORED)).feed_many(
         json.loads((STORED / "records.json").read_text("utf-8"))
     )
-    expected = json.loads((STORED / "answers.json").read_text())
-    assert [event.parent for event in events] == [parent for parent, _ in expected]
-    assert [event.topic_score for event in events[1:]] == pytest.approx(
-        [s for _, s in expected[1:]], abs=1e-3
-    )
+    parents, confidences, similarities = zip(*json.loads((STORED / "answers.json").read_text()), strict=True)
+    assert tuple(event.parent for event in events) == parents
+    assert [event.confidence for event in events] == pytest.approx(confidences, abs=1e-4)
+    assert [event.topic_score for event in events] == pytest.approx(similarities, abs=1e-4)
 
 
-def test_a_folder_of_the_first_format_can_be_adapted(tmp_path):
+@pytest.mark.training
+def test_a_folder_of_format_2_can_be_adapted(tmp_path):
     chat = write(tmp_path / "chat.jsonl", with_a_habit(600))
     assert "Saved" in run("adapt", chat, "--models", STORED, "-o", tmp_path / "out")
-    assert len(Engine(Settings(models=tmp_path / "out")).feed_many(SAMPLE)) == len(SAMPLE)
+    assert habit_found(tmp_path / "out") > habit_found(STORED) + 20
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda features: features["pair"].append("moon_phase"), "does not compute .moon_phase"),
+        (lambda features: features["pair"].pop(), "where its weights read"),
+        (lambda features: features["message"].pop(), "where its weights read"),
+        (lambda features: features.pop("thread"), "lists no thread features"),
+    ],
+)
+def test_a_config_whose_features_do_not_fit_is_refused(tmp_path, change, cause):
+    path = shutil.copytree(SHIPPED / "fast" / "reply", tmp_path / "reply") / "config.json"
+    config = json.loads(path.read_text())
+    change(config["features"])
+    path.write_text(json.dumps(config))
+    with pytest.raises(ModelError, match=cause):
+        Engine(Settings(models=tmp_path))
 
 
 def test_a_wrong_model_folder_is_named(tmp_path):
@@ -180,6 +247,9 @@ def test_a_wrong_model_folder_is_named(tmp_path):
     config = shutil.copytree(SHIPPED / "fast" / "topic", tmp_path / "topic") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 99}))
     with pytest.raises(ModelError, match="newer than this release"):
+        Engine(Settings(models=tmp_path))
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"format": 1}))
+    with pytest.raises(ModelError, match="train it again"):
         Engine(Settings(models=tmp_path))
 
 

@@ -7,19 +7,19 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from recipes.weaving import weave
 from tests.engine.chats import START
 from unsnarl import Message
-from unsnarl.models.reply.corpus import Labelled
+from unsnarl.models.features.grams import gram_cosines, gram_weights, rarest_grams
+from unsnarl.models.reply.corpus import LabelledMessage
 from unsnarl.models.reply.examples import rewoven
-from unsnarl.models.reply.grams import gram_cosines, gram_weights, rarest_grams
-from unsnarl.models.reply.weaving import weave
 from unsnarl.models.training.segmentation import Segmented, Turn
 
 WEIGHTS = gram_weights([f"what about number {number}" for number in range(200)])
 
 
 def cosines(*texts):
-    grams, scales = rarest_grams(texts, WEIGHTS)
+    grams, scales = rarest_grams(texts, WEIGHTS, 96)
     return gram_cosines(grams[None], scales[None], WEIGHTS)[0].tolist()
 
 
@@ -46,15 +46,15 @@ def test_common_grams_count_for_less():
 
 def test_a_texts_grams_do_not_depend_on_its_neighbours():
     texts = ["ab", "", "cd", "汉", "字", "?!", "\ud800", "x" * 5000, "mixed汉字text"]
-    together = rarest_grams(texts, WEIGHTS)[0]
-    assert np.array_equal(together, np.concatenate([rarest_grams([text], WEIGHTS)[0] for text in texts]))
+    together = rarest_grams(texts, WEIGHTS, 96)[0]
+    assert np.array_equal(together, np.concatenate([rarest_grams([text], WEIGHTS, 96)[0] for text in texts]))
     assert cosines("", "", "?!") == [0, 0, 0]
 
 
 def test_reweaving_moves_threads_whole_and_keeps_their_labels():
     def item(number):
         message = Message(group="g", id=str(number), sender="a", time=START + timedelta(0, number**2))
-        return Labelled(message, [[], None, [str(number - 2)]][number % 3], f"t{number // 3}")
+        return LabelledMessage(message, [[], None, [str(number - 2)]][number % 3], f"t{number // 3}")
 
     woven = rewoven([item(number) for number in range(30)], seed=1)
     by_id = {one.message.id: one for one in woven}

@@ -6,13 +6,13 @@ import tarfile
 import pytest
 
 from unsnarl import InputError, Message
-from unsnarl.models.reply.corpus import Labelled, read_labelled
+from unsnarl.models.reply.corpus import LabelledMessage, read_labelled
 from unsnarl.models.reply.scores import Guess, score
 from unsnarl.models.training.segmentation import pk
 
 
 def labelled(*parents):
-    return [Labelled(Message(group="g", id=str(i)), links) for i, links in enumerate(parents)]
+    return [LabelledMessage(Message(group="g", id=str(i)), links) for i, links in enumerate(parents)]
 
 
 def test_link_and_thread_scores():
@@ -23,12 +23,21 @@ def test_link_and_thread_scores():
     assert score(chat, guesses) == pytest.approx(
         {
             "link_f1": 200 * 4 / (6 + 5),
+            "starts_f1": 200 * 2 / (2 + 3),
             "vi": 100 - 100 * variation / math.log(5),
             "one_to_one": 80,
             "exact_f1": 50,
             "calibration_error": 0.1,
         }
     )
+
+
+def test_native_replies_count_for_threads_and_not_for_links():
+    chat = labelled([], ["0"], ["1"])
+    chat[1] = chat[1]._replace(message=Message(group="g", id="1", reply_to="0"))
+    scores = score(chat, [Guess(None, "0", 1, False), Guess("0", "0", 1, False), Guess(None, "2", 1, True)])
+    assert (scores["link_f1"], scores["shifts_f1"]) == (50, 0)
+    assert scores["one_to_one"] == pytest.approx(200 / 3)
 
 
 def test_native_replies_alone_give_the_share_found():

@@ -1,7 +1,6 @@
 """What the tests of the classifier, the tagger and the segmenter share."""
 
 import json
-from pathlib import Path
 
 from click.testing import CliRunner
 
@@ -10,7 +9,6 @@ from unsnarl.cli.main import cli
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Model
 
-STORED = [Path(__file__).parent / name for name in ("stored", "stored_text")]
 """Small models that later releases must open. The second have n-grams, voters and signals of openings."""
 
 VOCABULARIES = {

@@ -1,0 +1,79 @@
+"""Matching texts by runs of characters, which finds `fold_left` in `foldl`, and 警察 in 警方, where whole words fail.
+
+A gram is four letters, or one or two Chinese characters, hashed to 16 bits.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from unsnarl.models.arrays import MIXER, Array, Floats, Ints, are_chinese
+from unsnarl.models.device import DeviceArray, arange, cast, gather, zeros
+from unsnarl.text import normalise
+
+_N_CODES = 1 << 16
+_READ_CHARS = 500
+_WINDOWS_AT_ONCE = 8
+"""Each takes a lookup table of 64 KB, and these should stay in a CPU's cache."""
+_BREAKS = re.compile(r"[\W_]+")
+_SPACE = ord(" ")
+
+
+def gram_weights(texts: Sequence[str]) -> Array:
+    """For each code, how much it counts when two texts share it: a byte that grows with its rarity in these."""
+    codes = _distinct(*_hash(texts)) % _N_CODES
+    idf = np.log((len(texts) + 2) / (np.bincount(codes, minlength=_N_CODES) + 1))
+    weights: Array = np.ceil(255 * (idf / idf.max()) ** 3).astype(np.uint8)
+    weights[0] = 0
+    return weights
+
+
+def rarest_grams(texts: Sequence[str], weights: Array, n_grams: int) -> tuple[Array, Floats]:
+    """The codes [texts, n_grams], padded with zeros, and the scale [texts] that makes each text's length 1."""
+    text, codes = _hash(texts)
+    packed = _distinct(text << 8 | 255 - weights[codes], codes)
+    text = packed >> 24
+    rank = np.arange(len(text)) - np.searchsorted(text, np.arange(len(texts)))[text]
+    kept = rank < n_grams
+    grams = np.zeros((len(texts), n_grams), np.uint16)
+    grams[text[kept], rank[kept]] = packed[kept] % _N_CODES
+    return grams, weights[grams].sum(axis=1, dtype=np.float32).clip(1) ** -0.5
+
+
+def gram_cosines(grams: DeviceArray, scales: DeviceArray, weights: DeviceArray) -> DeviceArray:
+    """[windows, places]: each text against the first of its window, from what `rarest_grams` gave for them."""
+    step = min(len(grams), _WINDOWS_AT_ONCE) if isinstance(grams, np.ndarray) else len(grams)
+    tables, starts = zeros((step * _N_CODES,), grams, "uint8"), arange(step, grams)[:, None, None] * _N_CODES
+    own_weights, shared = gather(weights, grams[:, 0]), zeros(grams.shape, grams, "uint8")
+    for first in range(0, len(grams), step):
+        some = slice(first, first + step)
+        spots = grams[some] + starts[: len(grams) - first]
+        tables[spots[:, 0]] = own_weights[some]
+        shared[some] = gather(tables, spots)
+        tables[spots[:, 0]] = 0
+    return cast(shared) @ (zeros(grams.shape[2:], grams) + 1) * scales * scales[:, :1]
+
+
+def _hash(texts: Sequence[str]) -> tuple[Ints, Ints]:
+    """Every gram's text and code."""
+    spaced = [f" {_BREAKS.sub(' ', normalise(text[:_READ_CHARS]))} " for text in texts]
+    chars = np.frombuffer(f"{''.join(spaced)}   ".encode("utf-32-le"), np.uint32)
+    text = np.repeat(np.arange(len(texts)), [len(one) for one in spaced])
+    han = are_chinese(chars)
+    letters = np.where(han, _SPACE, chars)
+    a, b, c, d = (letters[step : step + len(text)] for step in range(4))
+    this, following = chars[:-3], chars[1:-2]
+    kinds = (
+        ((b != _SPACE) & (c != _SPACE), ((a * MIXER + b) * MIXER + c) * MIXER + d),
+        (han[:-3], this),
+        (han[:-3] & han[1:-2], this * MIXER + following),
+    )
+    codes = np.concatenate([sums[found] for found, sums in kinds]) * MIXER >> 16
+    return np.concatenate([text[found] for found, _ in kinds]), codes.astype(np.int64)
+
+
+def _distinct(order: Ints, codes: Ints) -> Ints:
+    """Each pair once, packed in one number, sorted. `np.unique` takes several times as long."""
+    packed = np.sort(order << 16 | codes)
+    return packed[np.diff(packed, prepend=-1) > 0]
