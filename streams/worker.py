@@ -26,7 +26,7 @@ __all__ = ["StateLimits", "run_worker"]
 
 _DESCRIBE_SHARE = 0.05
 """Of the memory, where both agents run. Describing reads a group back from disk cheaply; annotating does not."""
-_DESCRIBE_NICENESS = 10
+_DESCRIBE_NICENESS = 5
 """Where the two share a core, annotating comes first."""
 _GC_ALLOCATIONS = 20_000
 """A step makes thousands of objects and next to no cycles, so Python's default of 700 collects for nothing."""
