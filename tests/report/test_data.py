@@ -11,7 +11,10 @@ from msgspec.structs import replace
 from tests.report.chats import PER_DAY, data_in, narrator, season, write_report
 from tests.threads.chats import chat
 from unsnarl.report.display import display_names, display_text
+from unsnarl.report.page import write_page
 from unsnarl.report.periods import opening_period
+from unsnarl.threads import Scope
+from unsnarl.threads.loading import LoadedChat
 
 MONDAY = (date(2026, 3, 2) - date(1970, 1, 1)).days
 
@@ -51,6 +54,20 @@ def test_days_are_those_of_the_given_zone(tmp_path):
     assert {last - MONDAY for _, last, _ in data["digests"]} == {0, 1}
 
 
+def test_a_thread_cut_by_the_scope_shows_nothing_of_the_rest(tmp_path):
+    events = chat(
+        ("t", "Ann", "What is the alarm code of the boathouse?"),
+        ("t", "Bob", "The boathouse alarm code is 4417"),
+        ("t", "Cleo", "I will bring the paddles on Sunday"),
+    )
+    scope = Scope(since=events[2].time)
+    with (tmp_path / "page.html").open("wb") as file:
+        write_page(file, LoadedChat(narrator(), {"g": events}, {"g": events[2:]}, {"g": scope}))
+    page = (tmp_path / "page.html").read_text().lower()
+    assert "paddles" in page
+    assert [word for word in ("boathouse", "alarm", "4417") if word in page] == []
+
+
 def test_namesakes_are_told_apart():
     events = chat(*(("t", name, "hi") for name in ("Sam", "Sam", "Sam (1)", "Bo")))
     names = display_names(replace(event, sender=event.id) for event in events)
@@ -73,6 +90,7 @@ def test_the_command_keeps_only_the_scope(tmp_path):
         {"group": "g", "id": n, "sender": sender, "text": text, "time": f"2026-03-0{day}T{10 + 5 * n}:00:00Z"}
         for n, (day, sender, text) in enumerate(lines)
     ]
+    records += [{"kind": "correct", "group": "g", "id": n, "parent": None} for n in (1, 2)]
     path, page = tmp_path / "chat.jsonl", tmp_path / "page.html"
     path.write_text("\n".join(map(json.dumps, records)))
 

@@ -58,6 +58,7 @@ class GroupReport:
         for index, minute in enumerate(self._minutes):
             if minute is not None:
                 self._by_day.setdefault(minute // _MINUTES_A_DAY, []).append(index)
+        self._own_titles = self._titles_within_scope(narrator, events)
         self._whole = whole
         self._tz = tz
         # Whoever names a scope wants to read all of it.
@@ -69,8 +70,13 @@ class GroupReport:
         digest = self._whole if self.opening.unit == "all" else self._digest(self.opening.days)
         if digest is None:
             return []
-        dates = period(digest.first_time, digest.last_time, self._tz)
-        return [dates, *(display_text(line, self._names) for line in digest.lines())]
+        entries = [
+            entry._replace(title=self._own_titles.get(entry.thread, entry.title), points=points)
+            for entry in digest.entries
+            if (points := list(filter(self._is_on_page, entry.points)))
+        ]
+        lines = (display_text(line, self._names) for line in replace(digest, entries=entries).lines())
+        return [period(digest.first_time, digest.last_time, self._tz), *lines]
 
     def json(self) -> Iterator[bytes]:
         """The pieces of one JSON object. The rows of threads and messages are made as they are written."""
@@ -90,6 +96,18 @@ class GroupReport:
             "entries": list(self._entries),
         }
         yield b"," + to_json(rest)[1:]
+
+    def _titles_within_scope(self, narrator: Narrator, events: Sequence[Event]) -> dict[str, str]:
+        """Titles for the threads that the scope cuts, so that none quotes a message that the page leaves out."""
+        cut = {event.thread for event in events if event.id not in self._indexes}
+        kept = [event for event in self._events if event.thread in cut]
+        if not kept:
+            return {}
+        records = narrator.records(kept, {kept[0].group: list(self._names.values())})
+        return {record.thread: record.title for record in records}
+
+    def _is_on_page(self, point: Point) -> bool:
+        return bool(point.sources) and all(source in self._indexes for source in point.sources)
 
     def _spoken_by_day(self) -> dict[int, int]:
         events = self._events
@@ -119,7 +137,7 @@ class GroupReport:
             questions += (question for question in record.questions if question.id in self._indexes)
             yield (
                 self._threads[record.thread],
-                display_text(record.title, self._names),
+                display_text(self._own_titles.get(record.thread, record.title), self._names),
                 record.status,
                 record.tags,
                 self._topics[record.topic or record.thread],
@@ -141,7 +159,7 @@ class GroupReport:
                 self._indexes.get(self._analysis.superseded_by(point.sources[0])),
             )
             for point in points
-            if point.sources and all(source in self._indexes for source in point.sources)
+            if self._is_on_page(point)
         )
 
     def _digest(self, days: Sequence[int]) -> Digest | None:
