@@ -108,7 +108,7 @@ def main() -> None:
         precision, recall = scores[f"{name} precision"], scores[f"{name} recall"]
         scores[f"{name} F1"] = 2 * precision * recall / (precision + recall)
     for name, score in sorted(scores.items()):
-        print(f"{name:20} {score:.1f}", f"of {len(hits[name])}" * (name in hits))
+        print(f"{name:20} {score:.1f}", f"of {len(hits[name])}" if hits[name] else "")
     score_stages(chats, MarksPredictor(engine.library))
 
 

@@ -25,7 +25,7 @@ class ModelConfig(msgspec.Struct, frozen=True, kw_only=True):
 
     format: int = FORMAT_VERSION
     model: str
-    """The package in `unsnarl.models` whose `network.Network(config)` these weights fit."""
+    """The package in `unsnarl.models` whose `network.build(config)` these weights fit."""
     encoder: str = "static"
     encoder_width: int = 128
     graphs: dict[str, list[str]] = {}

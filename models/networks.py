@@ -20,7 +20,7 @@ from unsnarl.models.folder import CARD, CONFIG, WEIGHTS, ModelConfig
 def load_network(config: ModelConfig, weights: Mapping[str, Array]) -> nn.Module:
     """The torch network of a stored model, in evaluation mode."""
     module = import_module(f"unsnarl.models.{config.model}.network")
-    network: nn.Module = (getattr(module, "build", None) or module.Network)(config)
+    network: nn.Module = module.build(config)
     stored = dict(weights)
     for new, old in getattr(network, "renamed", {}).items():
         stored |= {

@@ -27,6 +27,7 @@ class Gold:
     marks: list[str]
     title: str = ""
     weight: int = 0
+    is_made_up: bool = False
 
 
 @dataclass

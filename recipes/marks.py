@@ -1,5 +1,6 @@
 """Builds the shipped `marks` model from data/chat: `python -m recipes.marks DATA OUTPUT`."""
 
+import random
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,14 +8,17 @@ import numpy as np
 import torch
 
 from recipes.labelled_chat import LabelledChat, read_chats
+from recipes.made_up_threads import MADE_UP, made_up_chats, with_mistakes
 from recipes.marks_structure import examples_of, fit_structure
 from recipes.marks_text import TextStage, train_text_stage
 from unsnarl.engine import Engine
+from unsnarl.models.classify.config import ACT
 from unsnarl.models.classify.features import GraphBuilder
+from unsnarl.models.classify.predictor import Classifier
 from unsnarl.models.encoders.static import StaticEncoder
 from unsnarl.models.features.marks import CHAT, FOLLOWER, MESSAGE, REVISION
 from unsnarl.models.marks.config import MARKS, MarksConfig
-from unsnarl.models.marks.network import Network
+from unsnarl.models.marks.network import MarksNetwork
 from unsnarl.models.networks import save_model
 
 CARD = """# Marks (BERT_BGCN, character n-grams and the reply structure)
@@ -34,6 +38,7 @@ python -m recipes.marks DATA models/weights/fast
 ```
 """
 _LICENCES = {
+    MADE_UP: "Questions and answers from the sets above, with stock replies; labelled by construction",
     "en-everyday": "This project's; model-written",
     "zh-everyday": "This project's; model-written",
     "en-gitter-freecodecamp": "BSD-3-Clause",
@@ -44,6 +49,7 @@ def build(data: Path, output: Path) -> None:
     """Train on the train splits, threaded by the shipped reply model, and write `output/marks`."""
     engine = Engine()
     chats = list(read_chats(data, "train", engine))
+    chats += made_up_chats(chats, Classifier(engine.library, ACT))
     train(chats, train_text_stage(engine.library.static, chats), engine.library.static, output)
 
 
@@ -51,9 +57,12 @@ def train(chats: Sequence[LabelledChat], text: TextStage, encoder: StaticEncoder
     """Train the second stage over the first, and save both."""
     features = {each.name: each.names for each in (MESSAGE, FOLLOWER, CHAT, REVISION)}
     config = MarksConfig(model="marks", text=text.config, features=features)
-    data = examples_of(chats, text.held_out, encoder, config)
+    chance = random.Random(0)
+    data = examples_of(
+        [*chats, *(with_mistakes(chat, chance) for chat in chats)], text.held_out, encoder, config
+    )
     torch.manual_seed(0)
-    network = Network(config)
+    network = MarksNetwork(config)
     network.text = text.network
     fit_structure(network, data)
 

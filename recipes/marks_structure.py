@@ -15,7 +15,7 @@ from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.encoders.static import StaticEncoder
 from unsnarl.models.features.marks import CHAT, FOLLOWER, MESSAGE, REVISION
 from unsnarl.models.marks.config import CHAT_OUTPUTS, MESSAGE_OUTPUTS, QUESTION_OUTPUTS, MarksConfig
-from unsnarl.models.marks.network import Network
+from unsnarl.models.marks.network import MarksNetwork
 from unsnarl.models.marks.revisions import revision_pairs
 from unsnarl.models.marks.structure import (
     chat_features,
@@ -27,7 +27,7 @@ from unsnarl.models.marks.structure import (
 from unsnarl.models.marks.table import MessageTable
 from unsnarl.models.training.loop import Schedule, fit
 
-EPOCHS = 12
+EPOCHS = 7
 BATCH_MESSAGES = 384
 UNMARKED_REVISION_WEIGHT = 0.4
 """Only some sets mark what is outdated. In the others, most pairs are no revision, but not all."""
@@ -67,7 +67,7 @@ def examples_of(
     return StructureExamples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def fit_structure(network: Network, examples: StructureExamples, seed: int = 0) -> None:
+def fit_structure(network: MarksNetwork, examples: StructureExamples, seed: int = 0) -> None:
     """Train all parts of the network but `text`."""
     data = StructureExamples(*map(torch.as_tensor, examples))
     chat_marks = data.marks[:, [MESSAGE_OUTPUTS.index(name) for name in CHAT_OUTPUTS]]
@@ -77,7 +77,7 @@ def fit_structure(network: Network, examples: StructureExamples, seed: int = 0) 
         sizes = len(examples.messages), len(examples.questions)
         return list(zip(*(np.array_split(generator.permutation(n), n_batches) for n in sizes), strict=True))
 
-    def loss(network: Network, batch: tuple[Ints, Ints]) -> Tensor:
+    def loss(network: MarksNetwork, batch: tuple[Ints, Ints]) -> Tensor:
         rows, asked = batch
         logits, states = network.message(data.messages[rows])
         total = 4 * binary_loss(logits, data.marks[rows])
@@ -100,7 +100,7 @@ def fit_structure(network: Network, examples: StructureExamples, seed: int = 0) 
     )
     fit(
         network.revision,
-        Schedule(epochs=150, learning_rate=2e-2, weight_decay=0.3, seed=seed),
+        Schedule(epochs=100, learning_rate=2e-2, weight_decay=0.3, seed=seed),
         batches=lambda generator: np.array_split(generator.permutation(len(examples.revised)), 4),
         loss=lambda part, rows: binary_loss(
             part(data.revisions[rows])[:, 0], data.revised[rows], data.revision_weights[rows]
@@ -133,7 +133,11 @@ def _chat_examples(
     # The model-written chats change a plan in a native reply to it far more often than people do.
     linked = ("is_reply", "is_native_reply", "replies_elsewhere", "same_thread")
     unlinked = revisions | {name: revisions[name] & ~revisions["is_native_reply"] for name in linked}
-    revised = np.tile(revised, 2)
+    inferred = revisions | {
+        "is_native_reply": np.zeros(len(revised)),
+        "replies_elsewhere": np.zeros(len(revised)),
+    }
+    revised = np.tile(revised, 3)
     targets = np.array([text_targets(*both) for both in zip(table.texts, labels, strict=True)], np.float32)
     return StructureExamples(
         messages=MESSAGE.read_by(config).stack(message_features(table)),
@@ -145,7 +149,9 @@ def _chat_examples(
         mask=mask.astype(np.float32),
         statuses=_indexes([statuses.get(table.events[row].id, "none") for row in questions]),
         follower_marks=follower_marks,
-        revisions=np.concatenate([REVISION.read_by(config).stack(each) for each in (revisions, unlinked)]),
+        revisions=np.concatenate(
+            [REVISION.read_by(config).stack(each) for each in (revisions, unlinked, inferred)]
+        ),
         revised=revised,
         revision_weights=np.full(len(revised), 1 if marks_outdated else UNMARKED_REVISION_WEIGHT, np.float32),
     )

@@ -139,6 +139,9 @@ class TextStage:
 def train_text_stage(encoder: Encoder, chats: Sequence[LabelledChat]) -> TextStage:
     """Train on every fold but one in turn, so that the second stage sees realistic errors; then on all."""
     examples = [(e.text or "", chat.gold[e.id]) for chat in chats for e in chat.events if e.id in chat.gold]
+    # A made-up thread borrows real texts. A second copy in another fold would leak their labels.
+    real = {text for text, gold in examples if not gold.is_made_up}
+    examples = [(text, gold) for text, gold in examples if not gold.is_made_up or text not in real]
     texts = [text for text, _ in examples]
     targets = np.array([text_targets(*example) for example in examples], np.float32)
     config, encoded, arrays = text_config(encoder, texts)

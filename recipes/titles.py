@@ -19,7 +19,7 @@ from unsnarl.models.marks.predictor import MarksPredictor
 from unsnarl.models.networks import save_model, tensors
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.titles.config import MAX_PHRASE_WORDS, TITLES, TitlesConfig
-from unsnarl.models.titles.network import Network
+from unsnarl.models.titles.network import TitlesNetwork
 from unsnarl.models.titles.predictor import WordInputs
 from unsnarl.models.training.corpus import shuffled_batches
 from unsnarl.models.training.loop import Schedule, fit
@@ -58,16 +58,16 @@ def train(
     table, columns = WordTable(registry, glossary), WORD.select(WORD.names)
     parts = []
     for chat in chats:
-        sources, titles = titled_threads(chat, marks)
         members = Members({event.sender or "" for event in chat.events}, glossary)
-        words = table.read(sources, MessageParser(glossary, members))
+        sources, titles = titled_threads(chat, marks, MessageParser(glossary, members))
+        words = table.read(sources)
         labels = *word_targets(words, titles), labeller.labels(words), _judged(words)
         parts.append((np.diff(words.offsets), words.ids, columns.stack(words.features), *labels))
     lengths, ids, features, *labels = map(np.concatenate, zip(*parts, strict=True))
     inputs, lexicon = WordInputs(np.append(0, lengths.cumsum()), ids, features), Lexicon.of(ids, MAX_WORDS, 4)
     config = TitlesConfig(model="titles", n_words=len(lexicon), features={WORD.name: WORD.names})
 
-    def loss(network: Network, batch: Ints) -> Tensor:
+    def loss(network: TitlesNetwork, batch: Ints) -> Tensor:
         positions, _, arrays = inputs.padded(batch, registry.static.table, lexicon)
         vectors, own, values, mask = tensors(arrays, network)
         gold, known, phrases, judged = tensors(
@@ -78,7 +78,7 @@ def train(
         return 2 * word_loss + binary_loss(phrase_logits, phrases, (judged * mask[..., None])[..., None])
 
     torch.manual_seed(0)
-    network = Network(config)
+    network = TitlesNetwork(config)
     schedule = Schedule(epochs=EPOCHS, learning_rate=8e-3, weight_decay=0.1)
     fit(
         network, schedule, batches=lambda random: shuffled_batches(lengths, 48, random), loss=loss, score=None
@@ -94,7 +94,9 @@ def train(
     )
 
 
-def titled_threads(chat: LabelledChat, marks: MarksPredictor) -> tuple[list[TitleSource], list[str]]:
+def titled_threads(
+    chat: LabelledChat, marks: MarksPredictor, parser: MessageParser
+) -> tuple[list[TitleSource], list[str]]:
     """The labelled conversations, each with its title if it has one."""
     events = [
         replace(e, parent=gold.parent, thread=gold.thread)
@@ -113,6 +115,7 @@ def titled_threads(chat: LabelledChat, marks: MarksPredictor) -> tuple[list[Titl
         TitleSource(
             [events[place].text or "" for place in places],
             *(found[name][places].tolist() for name in ("central", "asks", "notable")),
+            parser,
         )
         for places in groups + extra
     ]

@@ -51,7 +51,20 @@ SETBACK_WORDS = (
     "but I already tried that|still broken|but I get another error",
     "不过还是不行|但是没用|还是报错|可是我试过了|问题还在|还是一样|但还是没解决",
 )
-"""These four hold alternatives between bars; the last two in English, then in Chinese."""
+SELF_SOLVED_WORDS = (
+    "never mind, figured it out|nvm found it|nvm, got it working|oh, fixed it|solved it myself|ignore me, it works now|"
+    "ok sorted, it was my mistake|got it, nevermind|update: works now|found the answer, thanks anyway",
+    "没事了 解决了|自己搞定了|找到了|不用了 已经好了|已解决|好了 是我弄错了|没事了 我找到了|解决了 打扰了",
+)
+UNHELPFUL_WORDS = (
+    "+1|same here|same question|same problem|same issue here|me too|I'd like to know too|following|bump|"
+    "also wondering|good question|no idea|idk|not sure|no clue, sorry|I don't know|never tried it|wish I knew|"
+    "I'm not sure I understand the question|what do you mean|can you be more specific|sorry, can't help with that|"
+    "lol|hmm|oof|good luck",
+    "+1|同问|同求|蹲一个|蹲个答案|我也想知道|我也是|我也遇到了|帮顶|不知道|不清楚|不懂|没试过|不太清楚哎|没看懂你的问题|"
+    "什么意思|好问题|哈哈哈|等大佬",
+)
+"""The `_WORDS` hold alternatives between bars. A pair has them in English, then in Chinese."""
 
 CHANGE_OF_PLAN = re.compile(
     r"\b(?:mov(?:ed|es|ing)|cancel+(?:ed|ing)|postpon\w+|resched\w+|delayed|pushed|brought forward|extended"

@@ -41,9 +41,14 @@ class BertBgcn(nn.Module):
         return logits
 
 
-class Network(nn.Module):
+class ClassifierNetwork(nn.Module):
     """The stored model. It has one part."""
 
     def __init__(self, config: ClassifyConfig) -> None:
         super().__init__()
         self.classifier = BertBgcn(config)
+
+
+def build(config: ClassifyConfig) -> ClassifierNetwork:
+    """The network that a stored model's weights fit."""
+    return ClassifierNetwork(config)

@@ -17,7 +17,7 @@ from unsnarl.models.classify.config import ACT, ClassifyConfig
 from unsnarl.models.classify.data import read_labelled
 from unsnarl.models.classify.features import PMI_LEVELS, GraphBuilder
 from unsnarl.models.classify.grams import Grams
-from unsnarl.models.classify.network import PARTS, Network
+from unsnarl.models.classify.network import PARTS, ClassifierNetwork
 from unsnarl.models.classify.predictor import Classifier, classify
 from unsnarl.models.classify.regression import MAX_GRAM_LABELS, fit_grams
 from unsnarl.models.encoders.base import Encoded, Encoder
@@ -67,7 +67,7 @@ def train(job: Job) -> None:
         grams = fit_grams(encoder, encoded, targets, np.array(weights))
         arrays["grams"], linear = grams.astype(np.float16), Grams(encoder).logits(dev, grams)
 
-    def loss(network: Network, batch: Ints) -> Tensor:
+    def loss(network: ClassifierNetwork, batch: Ints) -> Tensor:
         vectors, words, edges, mask, gold = tensors(
             [*builder.graphs(encoded, batch, ends), targets[batch]], network
         )
@@ -75,14 +75,14 @@ def train(job: Job) -> None:
         logits = network.classifier(vectors, words, edges, mask)
         return torch.nn.functional.cross_entropy(logits, gold, logits.new_tensor(weights))
 
-    def score(network: Network) -> float:
+    def score(network: ClassifierNetwork) -> float:
         found = classify(as_part(network.classifier), builder, dev, linear, config)
         accuracy = dev_targets[np.arange(len(dev)), found.argmax(axis=1)].mean()
         # On a handful of held-out texts accuracy is mostly chance, so confidence counts too.
         return float(accuracy + (found * dev_targets).sum(axis=1).mean() * 5 / len(dev))
 
     torch.manual_seed(job.seed)
-    network = Network(config).to(job.library.torch_device)
+    network = ClassifierNetwork(config).to(job.library.torch_device)
     size = int(np.clip(len(examples) // 200, 8, 256))
     epochs = job.epochs or int(np.clip(math.ceil(40_000 / len(examples)), 4, 30))
     fit(

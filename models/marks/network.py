@@ -74,7 +74,7 @@ class ChatImportance(nn.Module):
         return logits
 
 
-class Network(nn.Module):
+class MarksNetwork(nn.Module):
     """The stored model."""
 
     def __init__(self, config: MarksConfig) -> None:
@@ -84,3 +84,8 @@ class Network(nn.Module):
         self.question = QuestionOutcome(config)
         self.chat = ChatImportance(config)
         self.revision = feed_forward(len(config.features["revision"]), 16, 1, config.dropout_prob)
+
+
+def build(config: MarksConfig) -> MarksNetwork:
+    """The network that a stored model's weights fit."""
+    return MarksNetwork(config)

@@ -19,7 +19,7 @@ from unsnarl.models.marks.config import (
     TEXT_OUTPUTS,
     MarksConfig,
 )
-from unsnarl.models.marks.revisions import revision_pairs
+from unsnarl.models.marks.revisions import are_plain_changes, revision_pairs
 from unsnarl.models.marks.structure import (
     chat_features,
     follower_features,
@@ -127,7 +127,9 @@ class MarkedMessages:
             return {}
         features = self._predictor.columns["revision"].stack(values)
         probabilities = sigmoid(self._predictor.parts["revision"](features)[0][:, 0])
-        likely = np.flatnonzero(probabilities > self._predictor.config.outdated_above)
+        likely = np.flatnonzero(
+            (probabilities > self._predictor.config.outdated_above) | are_plain_changes(values)
+        )
         likely = likely[np.argsort(probabilities[likely])]
         places = self._table.arrivals
         return dict(zip(places[earlier[likely]].tolist(), places[later[likely]].tolist(), strict=True))

@@ -1,6 +1,7 @@
 """Pairs of a plan or fact and a later message that may change it, with their features."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -16,6 +17,8 @@ _MAX_SECONDS = 14 * 86400
 _LIKELY_NOTABLE = 0.08
 _MAYBE_NOTABLE = 0.012
 _COMMON_IDF = 4.0
+_PLAIN_OVERLAP = 0.1
+_PLAIN_COSINE = 0.5
 
 _DAY = re.compile(
     r"\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|day|sday|nesday|rsday|urday)?\b|\b(tomorrow|tonight|\d+(?:st|nd|rd|th))\b"
@@ -79,6 +82,26 @@ def revision_pairs(
         "distance": np.log(places[b] - places[a]),
     }
     return a, b, values
+
+
+def are_plain_changes(values: Mapping[str, Array]) -> Array:
+    """One person's plan, and their word that the same thing has a new time.
+
+    The network has few changes to learn from, and is not left to doubt these.
+    """
+    alike = (
+        (values["overlap"] > _PLAIN_OVERLAP)
+        & (values["similarity_lead"] == 0)
+        & (values["similarity"] > _PLAIN_COSINE)
+    )
+    plain: Array = (
+        alike
+        & values["same_sender"]
+        & values["later_changes"]
+        & values["earlier_timed"]
+        & values["later_timed"]
+    )
+    return plain
 
 
 def names_a_time(text: str) -> bool:

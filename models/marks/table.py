@@ -9,11 +9,13 @@ import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.models.marks.config import TEXT_OUTPUTS
-from unsnarl.schema import Event
+from unsnarl.phrases import UNHELPFUL_WORDS
+from unsnarl.schema import Act, Event
 
 _ADDRESSEE = re.compile(
     r"\s*@?([^\s:,：，@]{2,32})[:,：，](?!//)|(?:[^@]{0,200}?\s)??@([^\s:,：，@]{1,32})"
 ).match
+_UNHELPFUL = frozenset("|".join(UNHELPFUL_WORDS).lower().split("|"))
 _UNKNOWN_GAP_SECONDS = 30
 
 
@@ -117,6 +119,17 @@ class MessageTable:
         addressed = [(found[1] or found[2]).lower() if found else "" for found in matches]
         both = [numbers.setdefault(name, len(numbers)) for name in (*own, *addressed)]
         return np.array(both[: len(own)]), np.array(both[len(own) :])
+
+    @cached_property
+    def unhelpful(self) -> Array:
+        """Whether the text is a stock reply that answers nothing."""
+        return np.array(
+            [len(text) < 48 and text.lower().strip(" .!?。！？~") in _UNHELPFUL for text in self.texts], bool
+        )
+
+    def has_act(self, act: Act) -> Array:
+        """Which messages the engine gave this act."""
+        return np.array([event.act == act for event in self.events], bool)
 
     def has(self, *parts: str) -> Array:
         """Which texts hold one of these strings."""

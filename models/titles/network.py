@@ -40,9 +40,14 @@ class WordTagger(nn.Module):
         )
 
 
-class Network(nn.Module):
+class TitlesNetwork(nn.Module):
     """The stored model. It has one part."""
 
     def __init__(self, config: TitlesConfig) -> None:
         super().__init__()
         self.tagger = WordTagger(config)
+
+
+def build(config: TitlesConfig) -> TitlesNetwork:
+    """The network that a stored model's weights fit."""
+    return TitlesNetwork(config)

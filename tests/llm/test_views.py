@@ -42,6 +42,7 @@ def run(configured, tmp_path):
         ]
         fields = ("group", "id", "sender", "sender_name", "time", "text")
         lines += [{name: getattr(message, name) for name in fields} for message in messages(*HIKE)]
+        lines.append({"kind": "correct", "group": "g", "id": "m1", "parent": None})
         (tmp_path / "chat.jsonl").write_bytes(b"\n".join(map(to_json, lines)))
         arguments = [command, str(tmp_path / "chat.jsonl"), "today", "--tz", "UTC", *map(str, options)]
         result = CliRunner().invoke(cli, arguments, catch_exceptions=False)

@@ -49,7 +49,7 @@ class ChatAnalysis:
                 status, questions = self.status(thread)
                 record = ThreadRecord(
                     group=events[0].group,
-                    thread=thread,
+                    thread=events[0].thread or "",
                     topic=events[0].topic,
                     title=title.text,
                     keywords=title.keywords,
@@ -103,6 +103,10 @@ class ChatAnalysis:
         texts = [
             thread_text(chat.events[p].text for p in chat.threads[thread] if spoken[p]) for thread in threads
         ]
-        worded = [text for text in texts if text]
-        tags = iter(chat.models.tagger.tag(worded, [chat.events[0].group] * len(worded), self._definitions))
+        groups = [
+            chat.events[chat.threads[thread][0]].group
+            for thread, text in zip(threads, texts, strict=True)
+            if text
+        ]
+        tags = iter(chat.models.tagger.tag(list(filter(None, texts)), groups, self._definitions))
         return [next(tags) if text else () for text in texts]

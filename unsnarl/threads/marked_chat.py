@@ -1,12 +1,12 @@
-"""One group's messages with their marks, questions, titles and excerpts: what summaries and digests draw on."""
+"""Messages with their marks, questions, titles and excerpts: what summaries and digests draw on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from unsnarl.schema import Event
 from unsnarl.threads.excerpts import excerpt
 from unsnarl.threads.glossary import Members
-from unsnarl.threads.history import name_of
+from unsnarl.threads.history import by_group, name_of
 from unsnarl.threads.labels import label_of
 from unsnarl.threads.marking import ChatMarks, Depth, mark_messages
 from unsnarl.threads.passages import MessageParser
@@ -30,17 +30,23 @@ class MarkedChat:
         self,
         events: Sequence[Event],
         models: ViewModels,
-        names: Iterable[str] = (),
+        names: Mapping[str, Iterable[str]] | None = None,
         *,
         depth: Depth = "digest",
     ) -> None:
-        """`names` are more members' names to keep out of titles."""
+        """`names` has more members' names by group, to keep out of titles.
+
+        A digest needs one group. Records can be made of many at once, which spares the models' fixed costs.
+        """
         self.events = events
         self.models = models
+        self._groups = by_group(events)
         self.threads: dict[str, list[int]] = {}
+        """By thread id; with several groups, after the group's."""
         for place, event in enumerate(events):
-            self.threads.setdefault(event.thread or "", []).append(place)
-        self._names = names
+            self.threads.setdefault(self._thread_key(event), []).append(place)
+        self._names = names or {}
+        self._parsers: dict[str, MessageParser] = {}
         self._depth = depth
         self._questions: dict[str, list[AskedQuestion]] = {}
         self._titles: dict[str, Title] = {}
@@ -57,13 +63,14 @@ class MarkedChat:
         threads = list(self.threads.values())
         return mark_messages(self.events, threads, self.models.marks, depth=self._depth)
 
-    @cached_property
-    def parser(self) -> MessageParser:
-        """Knows the members' names."""
-        people = {(event.sender, event.sender_name) for event in self.events}
-        names = {name for person in people for name in person if name}.union(self._names)
-        glossary = self.models.glossary
-        return MessageParser(glossary, Members(names, glossary), self.models.registry.settings.dictionary)
+    def parser(self, group: str) -> MessageParser:
+        """One that knows the group's members' names."""
+        if group not in self._parsers:
+            people = {(event.sender, event.sender_name) for event in self._groups[group]}
+            names = {name for person in people for name in person if name}.union(self._names.get(group, ()))
+            glossary, dictionary = self.models.glossary, self.models.registry.settings.dictionary
+            self._parsers[group] = MessageParser(glossary, Members(names, glossary), dictionary)
+        return self._parsers[group]
 
     def questions(self, thread: str) -> list[AskedQuestion]:
         """In order."""
@@ -91,10 +98,11 @@ class MarkedChat:
                 [marks.central[place] for place in places],
                 [marks.asks[place] for place in places],
                 [marks.notable_in_thread[place] for place in places],
+                self.parser(self.events[places[0]].group),
             )
             for places in (group[:_TITLE_REACH] for group in groups)
         ]
-        titles = self.models.titler.titles(sources, self.parser)
+        titles = self.models.titler.titles(sources)
         return [
             title if title.text else Title(self._kind(places))
             for title, places in zip(titles, groups, strict=True)
@@ -106,7 +114,7 @@ class MarkedChat:
         if key not in self._excerpts:
             text = event.text or ""
             self._excerpts[key] = excerpt(
-                text, self.parser, lambda: self._context(event), is_notice=is_notice
+                text, self.parser(event.group), lambda: self._context(event), is_notice=is_notice
             )
         return Point(self._excerpts[key], event.sender or "", name_of(event), (event.id or "",), role)
 
@@ -122,8 +130,15 @@ class MarkedChat:
                     )
         return points
 
+    def _thread_key(self, event: Event) -> str:
+        return (
+            event.thread or ""
+            if len(self._groups) == 1
+            else f"{len(event.group)}:{event.group}{event.thread}"
+        )
+
     def _context(self, event: Event) -> str:
-        places = self.threads[event.thread or ""][:_CONTEXT_MESSAGES]
+        places = self.threads[self._thread_key(event)][:_CONTEXT_MESSAGES]
         return "\n".join([(self.events[place].text or "")[:_CONTEXT_CHARS] for place in places])[
             :_CONTEXT_CHARS
         ].lower()
@@ -138,12 +153,9 @@ class MarkedChat:
     def _kind(self, places: Sequence[int]) -> str:
         texts = [self.events[place].text or "" for place in places[:_CONTEXT_MESSAGES]]
         spoken = [text for text, place in zip(texts, places, strict=False) if self.marks.spoken[place]]
+        parser = self.parser(self.events[places[0]].group)
         if not spoken:
             kind = "automated" if any(map(str.strip, texts)) else "small talk"
         else:
-            kind = (
-                "small talk"
-                if any(self.parser.prose(text[:200]).strip("| ") for text in spoken)
-                else "shared"
-            )
+            kind = "small talk" if any(parser.prose(text[:200]).strip("| ") for text in spoken) else "shared"
         return say(kind, language_of(texts))

@@ -12,7 +12,7 @@ from unsnarl.threads import shortlist
 from unsnarl.threads.analysis import ChatAnalysis
 from unsnarl.threads.digest import DigestWriter
 from unsnarl.threads.history import by_group, by_thread, is_spoken, with_bots_marked
-from unsnarl.threads.labels import with_labels
+from unsnarl.threads.labels import label_of, with_labels
 from unsnarl.threads.llm import Labeller, Llm
 from unsnarl.threads.marked_chat import MarkedChat
 from unsnarl.threads.scope import Scope, senders_named
@@ -40,7 +40,8 @@ class Narrator:
         self, events: Sequence[Event], members: Iterable[str] = (), tags: Sequence["TagDefinition"] = ()
     ) -> ChatAnalysis:
         """Read one group's messages once, for any number of summaries and digests."""
-        return ChatAnalysis(MarkedChat(with_bots_marked(events), self._models, members), tags)
+        names = {event.group: members for event in events[:1]}
+        return ChatAnalysis(MarkedChat(with_bots_marked(events), self._models, names), tags)
 
     def labelled(self, events: Sequence[Event], scope: Scope = _EVERYTHING) -> Sequence[Event]:
         """One group's messages, with the LLM's labels on those in scope if there is an LLM."""
@@ -53,7 +54,7 @@ class Narrator:
         members: Mapping[str, Iterable[str]] | None = None,
         tags: Sequence["TagDefinition"] = (),
     ) -> list[ThreadRecord]:
-        """A record of each thread, group by group, in order of first message. It rests on that thread alone.
+        """A record of each thread, in order of first message. It rests on that thread alone.
 
         `members` has more names by group, besides those of these senders, to keep out of titles and keywords.
         """
@@ -66,18 +67,18 @@ class Narrator:
         tags: Sequence["TagDefinition"] = (),
     ) -> Iterator[ThreadSummary]:
         """As `records`, with the messages and the points of each."""
-        for group, messages in by_group(events).items():
-            chat = MarkedChat(messages, self._models, (members or {}).get(group, ()), depth="record")
-            yield from ChatAnalysis(chat, tags).summaries()
+        events = list(events)
+        # Labels name their sources by id, which is unique only within a group.
+        for messages in by_group(events).values() if any(map(label_of, events)) else [events]:
+            yield from ChatAnalysis(
+                MarkedChat(messages, self._models, members, depth="record"), tags
+            ).summaries()
 
     def questions(self, events: Iterable[Event]) -> dict[tuple[str, str], ThreadStatus]:
         """The status and the questions of each thread, by group and thread, at less cost than its record."""
-        statuses = {}
-        for group, messages in by_group(events).items():
-            chat = MarkedChat(messages, self._models, depth="status")
-            analysis = ChatAnalysis(chat)
-            statuses.update({(group, thread): analysis.status(thread) for thread in chat.threads})
-        return statuses
+        chat = MarkedChat(list(events), self._models, depth="status")
+        firsts = ((chat.events[places[0]], key) for key, places in chat.threads.items())
+        return {(first.group, first.thread or ""): ChatAnalysis(chat).status(key) for first, key in firsts}
 
     def digest(
         self,
@@ -104,7 +105,7 @@ class Narrator:
         if not read:
             return None
         names = {name for event in events for name in (event.sender, event.sender_name) if name}
-        writer = DigestWriter(MarkedChat(read, self._models, names), follows_drift=True)
+        writer = DigestWriter(MarkedChat(read, self._models, {read[0].group: names}), follows_drift=True)
         digest = writer.digest(chosen, points, readers, heard if scope.person else None)
         if digest is None or len(read) == len(events):
             return digest
@@ -171,7 +172,7 @@ class Narrator:
         names = {
             name for part in parts for event in part for name in (event.sender, event.sender_name) if name
         }
-        chat = MarkedChat(read, self._models, names, depth="record")
+        chat = MarkedChat(read, self._models, {read[0].group: names}, depth="record")
         return [title.text for title in chat.titles_of(list(chat.threads.values()))]
 
 

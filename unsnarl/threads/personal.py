@@ -17,7 +17,7 @@ def addressed_to(
     readers: Collection[str | None], heard: Sequence[Event], chat: MarkedChat
 ) -> dict[int, float]:
     """The places of others' messages that name the readers or reply to them, each with how directly it does so."""
-    named = naming_pattern(readers, chat.events, chat.parser.members)
+    named = naming_pattern(readers, chat.events, chat.parser(chat.events[0].group).members)
     answers = {
         question.answer
         for thread in {event.thread or "" for event in chat.events if event.sender in readers}

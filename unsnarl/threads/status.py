@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from unsnarl.models.marks.predictor import QuestionGuess
 
 _LIKELY = 0.5
+_SURE = 0.8
 _OUTCOME_ABOVE = 0.35
 
 
@@ -61,13 +62,14 @@ def thread_status(questions: Sequence[AskedQuestion], events: Sequence[Event]) -
 
 
 def _guessed(guess: "QuestionGuess", config: "MarksConfig") -> AskedQuestion | None:
-    """A message whose status is in doubt is not listed, since either status could mislead."""
-    if guess.unanswered > config.unanswered_above:
-        return AskedQuestion(guess.place, "unanswered", guess.unanswered)
+    """A message is not listed if it is in doubt both that it asks and whether it was answered."""
     closed = guess.answered + guess.resolved
+    is_sure = guess.unanswered + closed > _SURE
+    if guess.unanswered > config.unanswered_above or (is_sure and guess.unanswered > closed):
+        return AskedQuestion(guess.place, "unanswered", guess.unanswered)
     answer = guess.answer if guess.answer_probability > config.answer_above else None
     outcome = guess.outcome if guess.outcome_probability > _OUTCOME_ABOVE else None
-    if closed <= _LIKELY or (guess.answer is None and outcome is None):
+    if (closed <= _LIKELY and not is_sure) or (guess.answer is None and outcome is None):
         return None
     if outcome is not None and (guess.resolved > guess.answered or guess.answer is None):
         return AskedQuestion(guess.place, "resolved", closed, answer, outcome)

@@ -75,6 +75,7 @@ class TitleSource(NamedTuple):
     """For each, the share of the title that it is expected to hold; 0 keeps it out."""
     asks: Sequence[float]
     notable: Sequence[float]
+    parser: MessageParser
 
 
 class TitleWords(NamedTuple):
@@ -113,13 +114,13 @@ class WordTable(dict[str, int]):
         self._new.append(word)
         return self.setdefault(word, len(self))
 
-    def read(self, sources: Sequence[TitleSource], parser: MessageParser) -> TitleWords:
+    def read(self, sources: Sequence[TitleSource]) -> TitleWords:
         """Choose each thread's most central messages, and cut them into words."""
         texts, cuts, facts, contexts = [], [], [], []
         for thread, source in enumerate(sources):
             counted = "\n".join(source.texts[:40])[:_COUNTED_CHARS].lower()
             opening = source.texts[0][:_READ_CHARS].lower()
-            for rank, (place, text) in enumerate(_most_central(source, parser)):
+            for rank, (place, text) in enumerate(_most_central(source)):
                 texts.append(text)
                 cuts.append(self._cut(text)[:MAX_WORDS])
                 contexts.append((counted, opening, text.lower()))
@@ -194,13 +195,13 @@ class WordTable(dict[str, int]):
         return kind, stem, self._glossary.idf(plain), weight, np.log(len(word)), *shape
 
 
-def _most_central(source: TitleSource, parser: MessageParser) -> list[tuple[int, str]]:
+def _most_central(source: TitleSource) -> list[tuple[int, str]]:
     """The place and the prose of the best messages, the best first. One far behind it is not worth reading."""
     central = source.central
     chosen: list[tuple[int, str]] = []
     for place in sorted(range(len(central)), key=central.__getitem__, reverse=True)[: 2 * MAX_MESSAGES]:
         if len(chosen) == MAX_MESSAGES or central[place] <= (central[chosen[0][0]] / 4 if chosen else 0):
             break
-        if _HAS_WORD(text := parser.prose(source.texts[place][:_READ_CHARS]), 0, 6 * MAX_WORDS):
+        if _HAS_WORD(text := source.parser.prose(source.texts[place][:_READ_CHARS]), 0, 6 * MAX_WORDS):
             chosen.append((place, text if text.isascii() else _CHINESE_PAUSE.sub("，", text)))
     return chosen

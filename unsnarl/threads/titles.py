@@ -12,7 +12,6 @@ import numpy as np
 from unsnarl.models.arrays import Array, Floats, Ints
 from unsnarl.text import has_chinese
 from unsnarl.threads.glossary import Glossary
-from unsnarl.threads.passages import MessageParser
 from unsnarl.threads.title_words import TitleSource, TitleWords, WordKind, WordTable
 
 if TYPE_CHECKING:
@@ -53,10 +52,10 @@ class Titler:
         self._table = WordTable(registry, glossary)
         self._lock = threading.Lock()
 
-    def titles(self, sources: Sequence[TitleSource], parser: MessageParser) -> list[Title]:
+    def titles(self, sources: Sequence[TitleSource]) -> list[Title]:
         """A title for each thread."""
         with self._lock:
-            words = self._table.read(sources, parser)
+            words = self._table.read(sources)
         if not words.texts:
             return [Title()] * len(sources)
         scores = self._predictor.probabilities(words.offsets, words.ids, words.features)
