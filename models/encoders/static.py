@@ -67,6 +67,8 @@ class StaticEncoder:
         for batch in encoded.by_length(_POOLING_BATCH):
             positions, mask = encoded.positions(batch, max_tokens)
             padded = ids[positions]
-            sums = (self._weights[padded] * mask)[:, None] @ self.table.take(padded, axis=0)
-            encoded.sentences[batch] = unit(sums[:, 0])
+            # Summed in float64, so that the padding, and with it the batch, cannot change the rounding.
+            weights = np.multiply(self._weights[padded], mask, dtype=np.float64)
+            sums = weights[:, None] @ self.table.take(padded, axis=0).astype(np.float64)
+            encoded.sentences[batch] = unit(sums[:, 0].astype(np.float32))
         return encoded
