@@ -9,11 +9,10 @@ from unsnarl.models.topic.training import train
 from unsnarl.models.training.job import Job
 
 DIALOGUES = ("topics/tiage", "topics/dact_disjoint", "topics/crosswoz", "topics/superdialseg")
-EPOCHS = 6
 
 
 def build(data: Path, output: Path) -> None:
     """Train `output / "topic"`."""
     sets = (*present(data, DIALOGUES), *chat_sets(data), *present(data, ["reply/ubuntu-irc"]))
-    train(Job(data=sets, output=output, library=ModelRegistry(), epochs=EPOCHS))
+    train(Job(data=sets, output=output, library=ModelRegistry()))
     add_sources(output / "topic")

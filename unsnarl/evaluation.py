@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from unsnarl.engine import BATCH_SIZE, Engine
 from unsnarl.intake import Intake
+from unsnarl.models.reply.augmentation import without_names
 from unsnarl.models.reply.corpus import LabelledMessage, read_labelled
-from unsnarl.models.reply.examples import without_names
 from unsnarl.models.reply.scores import Guess, for_scoring, score
 from unsnarl.models.training.datasets import find_split
 from unsnarl.models.training.segmentation import Segmented, pk, read_segmented

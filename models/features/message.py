@@ -10,9 +10,11 @@ import numpy as np
 from unsnarl.models.arrays import Array, Floats
 from unsnarl.models.device import DeviceArray
 from unsnarl.models.features.columns import Feature, FeatureSet
+from unsnarl.phrases import BACK_REFERENCE, CALL_TO_GROUP, CHANGE_OF_SUBJECT
 from unsnarl.window import Entry
 
 MAX_CHARS = 500
+_OPENING_CHARS = 60
 _DAY = 86_400
 _LONG_AGO = 400
 """A count of messages that stands for "never"."""
@@ -31,12 +33,20 @@ class Messages:
         """[messages, words]: those of its rarest words, the rarest first."""
 
     @cached_property
+    def openings(self) -> list[str]:
+        return [text[:_OPENING_CHARS].lower() for text in self.texts]
+
+    @cached_property
     def n_chars(self) -> Floats:
         return np.minimum(np.array(list(map(len, self.texts)), np.float32), MAX_CHARS)
 
 
 def _text(test: Callable[[str], Any]) -> Callable[[Messages], Array]:
     return lambda m: np.array(list(map(test, m.texts)), np.float32)
+
+
+def _opening(find: Callable[[str], object]) -> Callable[[Messages], Array]:
+    return lambda m: np.array([find(opening) is not None for opening in m.openings], np.float32)
 
 
 def _entry(test: Callable[[Entry], Any]) -> Callable[[Messages], Array]:
@@ -106,6 +116,9 @@ MESSAGE_FEATURES = (
     _added("opens_with_quote", "it opens with a quotation", _text(lambda t: t.startswith((">", "「", '"', "“")))),
     _added("reply_habit", "the share of its sender's messages that were native replies",
            _entry(lambda e: e.author.n_replies / (e.author.n_said + 2)), 0.5),
+    _added("changes_subject", "it says so, as with btw or 对了", _opening(CHANGE_OF_SUBJECT.search)),
+    _added("calls_group", "it greets or asks the group at large", _opening(CALL_TO_GROUP.search)),
+    _added("refers_back", "it opens with a connective, a pronoun or a reaction", _opening(BACK_REFERENCE.match)),
     _added("coarse_time", "its time is a whole minute, so short gaps are unknown",
            _entry(lambda e: e.seconds % 60 == 0)),
 )

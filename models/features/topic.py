@@ -41,8 +41,10 @@ def _released(
 
 
 def _of_message(name: str) -> Feature:
-    meaning = next(feature.meaning for feature in MESSAGE_FEATURES if feature.name == name)
-    return _released(name, meaning, lambda c: column(c.message_features, name), 1)
+    of_message = next(feature for feature in MESSAGE_FEATURES if feature.name == name)
+    return Feature(
+        name, of_message.meaning, since=of_message.since, value=lambda c: column(c.message_features, name)
+    )
 
 
 # fmt: off
@@ -56,5 +58,6 @@ TOPIC = FeatureSet(
     _released("best_cosine", "the highest of those", lambda c: c.xp.amax(c.cosines * (c.back > 0), axis=2)),
     _released("overlap_with_new", "the words that it shares with the new message", lambda c: c.overlap(0)),
     _released("overlap_with_previous", "and with the message before that", lambda c: c.overlap(1)),
+    *map(_of_message, ("changes_subject", "calls_group", "refers_back")),
 )
 # fmt: on

@@ -1,22 +1,17 @@
 """LabelledMessage chat as windows to learn from, replayed in order of arrival as the engine would see it."""
 
-import random
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
-from typing import cast
 
 import numpy as np
-from msgspec.structs import replace
 
 from unsnarl.intake import Intake
 from unsnarl.models.arrays import Array, Ints
 from unsnarl.models.feature_cache import FeatureCache, row_matrix
 from unsnarl.models.reply.corpus import LabelledMessage
 from unsnarl.models.reply.scores import fully_linked, gold_threads
-from unsnarl.schema import Message
 from unsnarl.window import Entry, Group
 
 # Unlabelled messages this far before a label are scored too, so that the drafts and threads have settled.
@@ -60,47 +55,6 @@ def replay(chat: Sequence[LabelledMessage], intake: Intake) -> dict[int, list[En
         elif message.kind == "message" and message.id not in group.annotations:
             windows[index] = intake.admit(group, message)
     return windows
-
-
-def without_names(chat: Sequence[LabelledMessage], intake: Intake) -> list[LabelledMessage]:
-    """The same chat with the members' names taken out of the texts, as most groups write."""
-    nameless = list(chat)
-    for index, (entry, *_) in replay(chat, intake).items():
-        message = replace(entry.message, text=entry.content, mentions=())
-        nameless[index] = chat[index]._replace(message=message)
-    return nameless
-
-
-def rewoven(chat: Sequence[LabelledMessage], seed: int) -> list[LabelledMessage]:
-    """The same threads, each moved to where another one began, so that they meet other neighbours.
-
-    Every message must have a time and a known thread.
-    """
-    threads: defaultdict[Hashable, list[LabelledMessage]] = defaultdict(list)
-    for item, thread in zip(chat, gold_threads(chat), strict=True):
-        threads[thread].append(item)
-    openings = [items[0].message for items in threads.values()]
-    random.Random(seed).shuffle(openings)
-    moved = []
-    for items, opening in zip(threads.values(), openings, strict=True):
-        shift = _time(opening) - _time(items[0].message)
-        for message, parents, label in items:
-            prefix = f"{message.group}/"
-            placed = replace(
-                message,
-                group=opening.group,
-                id=prefix + message.id,
-                reply_to=message.reply_to and prefix + message.reply_to,
-                time=_time(message) + shift,
-            )
-            moved.append(
-                LabelledMessage(placed, parents and [prefix + p for p in parents], label and prefix + label)
-            )
-    return sorted(moved, key=lambda item: _time(item.message))
-
-
-def _time(message: Message) -> datetime:
-    return cast(datetime, message.time)
 
 
 def make_examples(

@@ -20,7 +20,7 @@ _RUN, _RUNS_PER_BATCH = 16, 8
 _THREAD_WEIGHT, _MEMBERSHIP_WEIGHT = 0.7, 1.5
 
 
-class Gold(NamedTuple):
+class GoldLinks(NamedTuple):
     """A batch's share of the like-named arrays of `Examples`, at its candidates."""
 
     parents: Tensor
@@ -29,12 +29,12 @@ class Gold(NamedTuple):
     is_reply: Tensor
 
 
-def gold_of(runs: Sequence[Run], pick: Selection | None, network: nn.Module) -> Gold:
+def gold_of(runs: Sequence[Run], pick: Selection | None, network: nn.Module) -> GoldLinks:
     """The labels of these windows, on the network's device."""
     *by_place, is_reply = (
-        np.concatenate([getattr(x, name)[run] for x, run in runs]) for name in Gold._fields
+        np.concatenate([getattr(x, name)[run] for x, run in runs]) for name in GoldLinks._fields
     )
-    return Gold(*tensors([*(map(pick, by_place) if pick else by_place), is_reply], network))
+    return GoldLinks(*tensors([*(map(pick, by_place) if pick else by_place), is_reply], network))
 
 
 def shuffled_runs(
@@ -59,7 +59,7 @@ def gold_loss(logs: Tensor, gold: Tensor) -> Tensor:
     return -(logs + ~gold * MASKED).logsumexp(-1) * gold.any(-1)
 
 
-def link_losses(logits: Tensor, gold: Gold) -> Tensor:
+def link_losses(logits: Tensor, gold: GoldLinks) -> Tensor:
     """For each window, the loss on the gold parents and on the gold thread, from logits [windows, candidates].
 
     Only replies get a native link, so those would teach that no thread ever starts. They learn which message is
@@ -73,7 +73,7 @@ def link_losses(logits: Tensor, gold: Gold) -> Tensor:
     )
 
 
-def reply_loss(logits: Tensor, gold: Gold) -> Tensor:
+def reply_loss(logits: Tensor, gold: GoldLinks) -> Tensor:
     """`link_losses`, and whether each candidate is in the gold thread, from logits [windows, candidates, 2]."""
     choice, membership = logits.unbind(-1)
     is_known = (gold.thread | gold.other_thread) & (membership > MASKED / 2)

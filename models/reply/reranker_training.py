@@ -18,7 +18,7 @@ from unsnarl.models.networks import tensors
 from unsnarl.models.reply.choice import Ranking
 from unsnarl.models.reply.config import RERANKER, ReplyConfig
 from unsnarl.models.reply.examples import Examples
-from unsnarl.models.reply.losses import Gold, link_losses
+from unsnarl.models.reply.losses import GoldLinks, link_losses
 from unsnarl.models.reply.reranker import (
     N_READ,
     CrossEncoder,
@@ -139,7 +139,7 @@ def fine_tune(
         # Trained as a correction of the cascade's logits, it has so little to gain at first that it learns to
         # ignore the text. So it learns the whole choice.
         logits = network(transformer, passages) + padding
-        return link_losses(logits, Gold(parents, thread, ~thread, is_reply)).mean()
+        return link_losses(logits, GoldLinks(parents, thread, ~thread, is_reply)).mean()
 
     schedule = Schedule(epochs=epochs, learning_rate=LEARNING_RATE, weight_decay=0.01, seed=seed)
     fit(

@@ -20,9 +20,10 @@ from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.networks import tensors
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply import reranker_training
+from unsnarl.models.reply.augmentation import rewoven, thinned, without_names
 from unsnarl.models.reply.config import PARTS, ReplyConfig
 from unsnarl.models.reply.corpus import LabelledMessage, hold_out, read_labelled
-from unsnarl.models.reply.examples import Examples, rewoven, without_names
+from unsnarl.models.reply.examples import Examples
 from unsnarl.models.reply.losses import gold_loss, gold_of, reply_loss, shuffled_runs
 from unsnarl.models.reply.network import ReplyNetwork
 from unsnarl.models.reply.scores import for_scoring, fully_linked, gold_threads
@@ -34,11 +35,13 @@ from unsnarl.models.training.datasets import find_sets
 from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule, fit
 
-EPOCHS = 6
-DRAFT_EPOCHS = 4
+EPOCHS = 12
+DRAFT_EPOCHS = 5
 MAX_PER_EPOCH = 24_000
 """An epoch takes at most this many messages from a set."""
-N_REWOVEN = 4
+N_REWOVEN, N_THINNED = 4, 3
+_OWN_SHARE, _VARIED_SHARE = 0.6, 0.7
+"""How much of an epoch goes to a set as it is, and to its variations together."""
 NAMELESS_SHARE = 0.2
 """How much of a set that is full of names is also learned without them."""
 PRUNER_FEATURES = [
@@ -159,6 +162,7 @@ def new_config(encoder: Encoder, lexicon_size: int, without: tuple[str, ...]) ->
         lexicon_size=lexicon_size,
         n_candidates=10,
         n_users=5,
+        n_heads=4,
         n_grams=48,
         draft_reads_states=True,
         dropout_prob=0.2,
@@ -227,13 +231,14 @@ def _shares(trainer: Trainer, sets: Iterable[Examples]) -> list[tuple[Examples, 
     shares = []
     for examples in sets:
         chat, share = examples.chat, min(1.0, MAX_PER_EPOCH / max(len(examples.labelled), 1))
-        shares.append((examples, share))
-        if (
-            not fully_linked(chat)
-            and None not in gold_threads(chat)
-            and all(item.message.time for item in chat)
-        ):
-            shares += [(trainer.add(rewoven(chat, seed)), share / N_REWOVEN) for seed in range(N_REWOVEN)]
+        variations = []
+        if all(item.message.time for item in chat) and share == 1:
+            if fully_linked(chat):
+                variations = [thinned(chat, seed) for seed in range(N_THINNED)]
+            elif None not in gold_threads(chat):
+                variations = [rewoven(chat, seed) for seed in range(N_REWOVEN)]
+        shares.append((examples, share * (_OWN_SHARE if variations else 1)))
+        shares += [(trainer.add(variation), _VARIED_SHARE / len(variations)) for variation in variations]
         if sum(bool(window[0].named) for window in examples.windows) > 0.25 * len(examples.windows):
             shares.append((trainer.add(without_names(chat, trainer.intake)), share * NAMELESS_SHARE))
     passes = float(np.clip(_MIN_EPOCH / max(sum(len(x.labelled) * share for x, share in shares), 1), 1, 4))

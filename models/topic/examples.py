@@ -40,6 +40,10 @@ class Dialogue(NamedTuple):
     starts: Array
 
 
+class ChatStretch(Segmented, frozen=True):
+    """An item made from labelled group chat."""
+
+
 def read_dialogues(path: Path) -> list[Segmented]:
     """Items with `turns` and `starts`; or labelled chat, whose threads are its topics."""
     file = File.on_disk(path)
@@ -62,7 +66,7 @@ def _end_to_end(threads: Iterable[list[Turn]]) -> list[Segmented]:
     long = [turns[:_TURNS_PER_THREAD] for turns in threads if len(turns) > 2]
     items = [long[start : start + _THREADS_PER_ITEM] for start in range(0, len(long), _THREADS_PER_ITEM)]
     return [
-        Segmented([turn for turns in item for turn in turns], list(accumulate(map(len, item[:-1]))))
+        ChatStretch([turn for turns in item for turn in turns], list(accumulate(map(len, item[:-1]))))
         for item in items[:: len(items) // _MAX_CHAT_ITEMS + 1]
     ]
 
@@ -71,7 +75,7 @@ def _as_written(streams: Iterable[list[tuple[Turn, bool]]]) -> list[Segmented]:
     """Stretches of the chat with its threads mixed: the context in which a start is judged."""
     stretches = [turns[i : i + _STRETCH] for turns in streams for i in range(0, len(turns) - 1, _STRETCH)]
     return [
-        Segmented([turn for turn, _ in turns], [i for i, (_, starts) in enumerate(turns) if starts and i])
+        ChatStretch([turn for turn, _ in turns], [i for i, (_, starts) in enumerate(turns) if starts and i])
         for turns in stretches[:: len(stretches) // _MAX_CHAT_ITEMS + 1]
     ]
 

@@ -12,7 +12,7 @@ from unsnarl.models.arrays import Array, Floats, Ints, unit
 from unsnarl.models.features.topic import TOPIC
 from unsnarl.models.networks import save_model, tensors
 from unsnarl.models.topic.config import N_CONTEXT, N_TOKENS, TopicConfig
-from unsnarl.models.topic.examples import Dialogue, EncodedTurns, read_dialogues
+from unsnarl.models.topic.examples import ChatStretch, Dialogue, EncodedTurns, read_dialogues
 from unsnarl.models.topic.glossing import glossed
 from unsnarl.models.topic.network import TopicNetwork
 from unsnarl.models.topic.predictor import context_features
@@ -21,9 +21,11 @@ from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule, fit
 from unsnarl.models.training.segmentation import pk
 
-EPOCHS = 8
+EPOCHS = 12
 TURNS_PER_SET = 20_000
 """An epoch takes about this many turns from each set, but passes over none more than one and a half times."""
+TURNS_PER_CHAT = 3500
+"""The same for a set of group chat. Those are many, and more of them would crowd out the dialogues."""
 THRESHOLDS = (0.35, 0.4, 0.45)
 """Higher ones suit the sets that were learned a little better, but give many false shifts on other talk."""
 STAY_ABOVE = 0.9
@@ -54,8 +56,9 @@ def train(job: Job) -> None:
 
     def batches(random: np.random.Generator) -> list[list[Dialogue]]:
         drawn = []
-        for dialogues in train_sets.values():
-            count = round(len(dialogues) * min(1.5, TURNS_PER_SET / sum(len(d.rows) for d in dialogues)))
+        for name, dialogues in train_sets.items():
+            n_turns = TURNS_PER_CHAT if isinstance(train_items[name][0], ChatStretch) else TURNS_PER_SET
+            count = round(len(dialogues) * min(1.5, n_turns / sum(len(d.rows) for d in dialogues)))
             order = np.resize(random.permutation(len(dialogues)), count)
             drawn += [turns.vary(dialogues[index], dialogues, random) for index in order]
         n_batches = min(len(drawn), sum(len(d.rows) for d in drawn) // _TURNS_PER_BATCH + 1)

@@ -11,8 +11,8 @@ from recipes.weaving import weave
 from tests.engine.chats import START
 from unsnarl import Message
 from unsnarl.models.features.grams import gram_cosines, gram_weights, rarest_grams
+from unsnarl.models.reply.augmentation import rewoven, thinned
 from unsnarl.models.reply.corpus import LabelledMessage
-from unsnarl.models.reply.examples import rewoven
 from unsnarl.models.training.segmentation import Segmented, Turn
 
 WEIGHTS = gram_weights([f"what about number {number}" for number in range(200)])
@@ -64,6 +64,19 @@ def test_reweaving_moves_threads_whole_and_keeps_their_labels():
         assert (start.parents, middle.parents, end.parents) == ([], None, [start.message.id])
         assert start.thread == middle.thread == end.thread
         assert (end.message.time - start.message.time).total_seconds() == (first + 2) ** 2 - first**2
+
+
+def test_thinning_keeps_every_reply_behind_its_parent_in_one_group():
+    def item(number):
+        message = Message(group="g", id=str(number), sender="a", time=START + timedelta(0, 7 * number + 1))
+        return LabelledMessage(message, [str(number - 2)] if number % 8 > 1 else [])
+
+    seen = {}
+    for message, parents, _ in thinned([item(number) for number in range(800)], seed=0):
+        assert all(seen[p].group == message.group and seen[p].time <= message.time for p in parents)
+        seen[message.id] = message
+    ignored = [key for key in range(0, 800, 8) if str(key) in seen and str(key + 2) not in seen]
+    assert ignored and 400 < len(seen) < 700 and len({message.group for message in seen.values()}) > 5
 
 
 def test_dialogues_are_woven_into_threads_that_open_on_their_own():
