@@ -11,11 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from recipes.act_rules import act_by_rule
+from recipes.static import read_texts
 from unsnarl.models.classify.acts import act_named
 from unsnarl.models.classify.config import ACT
 from unsnarl.models.classify.data import LabelledText, read_labelled
 from unsnarl.models.classify.training import train
-from unsnarl.models.encoders.distill import read_texts
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.training.corpus import write_split
 from unsnarl.models.training.datasets import find_sets
