@@ -19,7 +19,7 @@ _THREAD_VALUE = 0.2
 """For the first message that is shown of a thread which a digest must have."""
 _PARTNER_SHARE = 0.8
 """A question that is shown for its answer's sake, or the reverse, has this share of its value."""
-_SMALL_TALK_VALUE = 0.05
+_SMALL_TALK_VALUE = 0.04
 
 _PLAIN_ANSWER = 0.12
 """An answer with this share of its thread's title is understood without its question."""

@@ -12,12 +12,21 @@ NOTICE_BYTES = 420
 _CORE_WIDTH = 140
 _MAX_WIDTH = 400
 _REPEAT_POWER = 0.9
+_QUESTION_FACTOR = 3
 
 
-def excerpt(text: str, parser: MessageParser, context: Callable[[], str], *, is_notice: bool = False) -> str:
+def excerpt(
+    text: str,
+    parser: MessageParser,
+    context: Callable[[], str],
+    *,
+    is_notice: bool = False,
+    asks: bool = False,
+) -> str:
     """In the writer's words, on one line. `context` gives the thread's text, in lower case.
 
-    A notice is read from its start, where people put what matters, and has more room.
+    A notice is read from its start, where people put what matters, and has more room. Of a message that `asks`,
+    the question itself is preferred.
     """
     text, limit = parser.own_words(text), NOTICE_BYTES if is_notice else LINE_BYTES
     if len(text.encode(errors="replace")) <= limit:
@@ -29,6 +38,9 @@ def excerpt(text: str, parser: MessageParser, context: Callable[[], str], *, is_
         weights = {
             t: parser.glossary[t] * max(counted.count(t), 1) ** _REPEAT_POWER for t in terms_of(passage)
         }
+        for clause in passage:
+            if clause.text.rstrip().endswith(("?", "？")):
+                weights.update({term: _QUESTION_FACTOR * weights[term] for term in clause.terms if asks})
         _, start, end = best_run(passage, weights, _CORE_WIDTH)
     # Half a sentence is hard to follow, and can say the opposite of the whole.
     while not _ends(passage, start) and _fits(passage[start - 1 : end], limit):

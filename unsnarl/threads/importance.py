@@ -42,6 +42,9 @@ class Importance:
         self.notable = [
             notable * (1 - noise) for notable, noise in zip(marks.notable, marks.noise, strict=True)
         ]
+        for place, question in self.questions.items():
+            # A long question has the words of a notice, and tells a reader nothing yet.
+            self.notable[place] *= 1 - question.probability / 2 * (self.notable[place] < 1)
         for place in self.repeats.echoed:
             self.notable[place] = 0.0
         for old, new in sorted(self.superseded.items()):
@@ -49,7 +52,7 @@ class Importance:
                 # What changes a plan, or completes a list, matters as much as that did.
                 floor = 2 * MUST_KNOW if old in self.repeats.next_versions else 0.0
                 self.notable[new] = max(self.notable[new], self.notable[old], floor)
-        self._bait = _bait(chat)
+        self._bait = _bait(chat) - self.questions.keys()
         self._stale: set[int] = set()
         self._discount_pastes(chat)
         self._find_stale_talk(chat)

@@ -114,7 +114,11 @@ class MarkedChat:
         if key not in self._excerpts:
             text = event.text or ""
             self._excerpts[key] = excerpt(
-                text, self.parser(event.group), lambda: self._context(event), is_notice=is_notice
+                text,
+                self.parser(event.group),
+                lambda: self._context(event),
+                is_notice=is_notice,
+                asks=self.marks.asks[place] > 0.5,
             )
         return Point(self._excerpts[key], event.sender or "", name_of(event), (event.id or "",), role)
 

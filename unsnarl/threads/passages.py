@@ -12,7 +12,7 @@ MAX_CHARS = 4000
 """How much of a message is read."""
 
 _MAX_CLAUSE_WIDTH = 120
-_MIN_TYPED_SHARE = 0.3
+_MIN_TYPED_SHARE = 0.5
 _MAX_QUOTED_CODE = 230
 _MIN_WORDS_BY_CODE = 20
 """In characters: a longer message is quoted without its code blocks, if it says this much besides."""
@@ -115,7 +115,7 @@ class MessageParser:
 def is_pasted(text: str) -> bool:
     """Whether a text is mostly code or a log."""
     typed = sum([len(line) for line in _FENCED.sub("", text).split("\n") if not _MACHINE_TEXT(line)])
-    return typed < _MIN_TYPED_SHARE * len(text) and typed < _MAX_CLAUSE_WIDTH
+    return typed < _MIN_TYPED_SHARE * len(text) and typed < 2 * _MAX_CLAUSE_WIDTH
 
 
 def terms_of(passage: Passage) -> set[str]:

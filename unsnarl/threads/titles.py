@@ -125,7 +125,8 @@ class _Phrases:
         marks[self.ends[chosen]] -= 1
         keys = self.word_threads << 32 | self._words.stems
         taken = keys[(np.cumsum(marks)[:-1] > 0) & (self._words.kinds == WordKind.CONTENT)]
-        return np.greater(self.sum(np.isin(keys, taken)), 0)
+        repeats: Array = self.sum(np.isin(keys, taken)) > 0
+        return repeats
 
     def text(self, index: int) -> str:
         """In its writer's spelling, less its articles."""
