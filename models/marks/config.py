@@ -21,7 +21,7 @@ class MarksConfig(ModelConfig, frozen=True, kw_only=True):
     text: ClassifyConfig
     width: int = 48
     dropout_prob: float = 0.3
-    unanswered_above: float = 0.4
+    unanswered_above: float = 0.43
     """A message is listed as an open question when it is this likely to be one."""
     answer_above: float = 0.4
     """An answer is named when it is this likely to answer the question."""

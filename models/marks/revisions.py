@@ -25,7 +25,9 @@ _DAY = re.compile(
     r"|(?:[周週]|星期|礼拜)([一二三四五六日天])|([今明后後][天晚早]|\d+[号號日])"
 )
 _MAY_NAME_TIME = re.compile(r"[\d周週期拜今明后後点點]|mon|tue|wed|thu|fri|sat|sun|tom|ton|noon").search
-_CLOCK = re.compile(r"\d ?[ap]m\b|\d[:.：]\d\d\b|\b(?:at|by) (?:\d|noon)|[\d一二两三四五六七八九十][点點]")
+_CLOCK = re.compile(
+    r"\d ?[ap]m\b|(?<![\d:.])[012]?\d[:.：][0-5]\d(?![\d:])|\b(?:at|by) (?:\d|noon)|[\d一二两三四五六七八九十][点點]"
+)
 
 
 def revision_pairs(

@@ -36,7 +36,7 @@ _FENCED = re.compile(r"(?s)```.*?(?:```|$)")
 _MACHINE_TEXT = re.compile(
     r"^(?:\s{4}|\t|\s*[$#>] \w|\s*(?:at|File) \S+[:(,]|\W*\d\d:\d\d:\d\d|\W*\d{4}-\d\d-\d\d[T ]\d|Traceback|sudo "
     r"|(?:const|let|var|def|import|from) \w+ ?(?:[=(;]|import)"
-    r"|\W*[\da-f`]{8,} |.*\b[dq]?word ptr\b|.*[;{]\s*$)"
+    r"|\s{2}\w+: |\W*[\da-f`]{8,} |.*\b[dq]?word ptr\b|.*[;{]\s*$)"
     r"|[{}]|\w\(\S*[,)(]| ==? |::|=>|\b0x[\da-fA-F]{4}"
     r"|\b(?:ERROR|WARN|INFO|DEBUG|FATAL)\b|\w(?:Error|Exception): | --\w"
 ).search
