@@ -45,7 +45,7 @@ def message_features(table: MessageTable) -> dict[str, Array]:
         "thread_people": np.log(_thread_sum(table, previous_own < 0)),
         "replies": np.log1p(np.bincount(parents[from_others], minlength=len(table))),
         "native_replies": np.log1p(np.bincount(parents[from_others & table.native], minlength=len(table))),
-        "parent_is_previous": parents == rows - 1,
+        "parent_is_previous": (parents >= 0) & (parents == rows - 1),
         "answers_own_reply": (parents >= 0)
         & (parents[parents] >= 0)
         & (table.senders[parents[parents]] == table.senders),
