@@ -115,7 +115,8 @@ class _Phrases:
     def best(self, values: Array) -> Ints:
         """For each phrase, the best one of its thread."""
         firsts = np.flatnonzero(np.diff(self.threads, prepend=-1))
-        return np.repeat(np.lexsort((-values, self.threads))[firsts], np.diff(firsts, append=len(values)))
+        best: Ints = np.lexsort((-values, self.threads))[firsts]
+        return best.repeat(np.diff(firsts, append=len(values)))
 
     def repeat(self, others: Ints) -> Array:
         """Whether each phrase has a telling word of the other one that is given for it."""
