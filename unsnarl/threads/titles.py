@@ -110,7 +110,8 @@ class _Phrases:
     def rouge(self, shared: Array, lengths: Array) -> Array:
         """The expected F1 with a written title of the usual length, less a cost for a lone word."""
         expected: Array = 2 * shared / (lengths + np.where(self.in_chinese, _USUAL_CHARACTERS, _USUAL_WORDS))
-        return expected - _LONE_WORD_COST * (lengths < np.where(self.in_chinese, 4, 2))
+        expected -= _LONE_WORD_COST * (lengths < np.where(self.in_chinese, 4, 2))
+        return expected
 
     def best(self, values: Array) -> Ints:
         """For each phrase, the best one of its thread."""
