@@ -25,7 +25,7 @@ soak: .venv/has-everything  ## Run the fault tests at length
 kafka: .venv/has-kafka  ## Run a one-node Apache Kafka on 127.0.0.1:9092; needs Java 17 and Maven
 	$(BIN)/python -m deploy.local_kafka
 
-weights: .venv/has-torch  ## Rebuild the shipped weights, or some: make weights DATA=FOLDER [MODELS="topic reply"]
+weights: .venv/has-recipes  ## Rebuild the shipped weights, or some: make weights DATA=FOLDER [MODELS="topic reply"]
 	$(if $(DATA),,$(error give DATA=FOLDER; docs/data.md says what it holds))
 	$(BIN)/python -m recipes $(DATA) $(MODELS)
 
@@ -41,10 +41,10 @@ $(BIN)/python:
 	$(INSTALL) '.[kafka]'
 	@touch $@ .venv/has-product
 
-.venv/has-torch: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[torch]'
+.venv/has-recipes: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[torch,recipes]'
 	@touch $@ .venv/has-product
 
 .venv/has-everything: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[kafka,torch,discord,irc,matrix,qq,slack,telegram,dev]'
-	@touch $@ .venv/has-product .venv/has-kafka .venv/has-torch
+	@touch $@ .venv/has-product .venv/has-kafka

@@ -67,6 +67,7 @@ def thinned(chat: Sequence[LabelledMessage], seed: int) -> list[LabelledMessage]
     chance = random.Random(seed)
     kept = _fewer_threads(chat, chance)
     ends = {thread: index for index, (_, thread) in enumerate(kept)}
+    has_seconds = {item.message.group for item in chat if _time(item.message).second}
     open_until = -1
     pieces: dict[str, int] = {}
     homes: dict[Hashable, str] = {}
@@ -86,7 +87,7 @@ def thinned(chat: Sequence[LabelledMessage], seed: int) -> list[LabelledMessage]
         if thread is not None:
             group, open_until = homes.setdefault(thread, group), max(open_until, ends[thread])
         # A log that has only minutes keeps to them.
-        rounded = shown if time.second else shown.replace(second=0, microsecond=0)
+        rounded = shown if message.group in has_seconds else shown.replace(second=0, microsecond=0)
         varied.append(item._replace(message=replace(message, group=group, time=rounded)))
     return varied
 
