@@ -1,10 +1,9 @@
 """Variations of labelled chat, to train on beside the chat itself."""
 
-import math
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import cast
 
 from msgspec.structs import replace
@@ -15,9 +14,8 @@ from unsnarl.models.reply.examples import replay
 from unsnarl.models.reply.scores import gold_threads
 from unsnarl.schema import Message
 
-# The chances, in `thinned`, of a thread's fates and of what may come before its start.
-_DROPPED, _IGNORED = 0.15, 0.15
-_NEW_PIECE, _LONG_SILENCE = 0.08, 0.08
+_DROPPED = 0.3
+"""The share of threads that `thinned` leaves out."""
 
 
 def without_names(chat: Sequence[LabelledMessage], intake: Intake) -> list[LabelledMessage]:
@@ -58,52 +56,23 @@ def rewoven(chat: Sequence[LabelledMessage], seed: int) -> list[LabelledMessage]
 
 
 def thinned(chat: Sequence[LabelledMessage], seed: int) -> list[LabelledMessage]:
-    """The chat as a quieter group might have had it, so that its threads meet other neighbours and gaps.
+    """The chat without some of its threads and at another pace, so that the rest meet other neighbours and gaps.
 
-    Some threads are gone, and some get no reply, as ignored questions do. The pace differs, long silences fall between
-    conversations, and now and then the chat begins anew with an empty window. Its links must be labelled, and every
-    message must have a time.
+    Its links must be labelled, and every message must have a time.
     """
-    chance = random.Random(seed)
-    kept = _fewer_threads(chat, chance)
-    ends = {thread: index for index, (_, thread) in enumerate(kept)}
+    chance, threads = random.Random(seed), gold_threads(chat)
+    dropped = {thread for thread in dict.fromkeys(threads) if chance.random() < _DROPPED}
     has_seconds = {item.message.group for item in chat if _time(item.message).second}
-    open_until = -1
-    pieces: dict[str, int] = {}
-    homes: dict[Hashable, str] = {}
     clocks: dict[str, tuple[datetime, datetime, float]] = {}
-    varied = []
-    for index, (item, thread) in enumerate(kept):
-        message, time, is_start = item.message, _time(item.message), item.parents == []
-        piece = pieces[message.group] = pieces.get(message.group, 0) + (
-            is_start and chance.random() < _NEW_PIECE
-        )
-        group = f"{message.group}/{piece}"
+    kept = []
+    for item in (item for item, thread in zip(chat, threads, strict=True) if thread not in dropped):
+        message, time = item.message, _time(item.message)
         previous, shown, pace = clocks.get(message.group) or (time, time, chance.uniform(0.5, 2))
         shown += (time - previous) * pace * chance.lognormvariate(0, 0.4)
-        if is_start and index > open_until and chance.random() < _LONG_SILENCE:
-            shown += timedelta(hours=chance.lognormvariate(2.5, 1.5))
         clocks[message.group] = time, shown, pace
-        if thread is not None:
-            group, open_until = homes.setdefault(thread, group), max(open_until, ends[thread])
         # A log that has only minutes keeps to them.
         rounded = shown if message.group in has_seconds else shown.replace(second=0, microsecond=0)
-        varied.append(item._replace(message=replace(message, group=group, time=rounded)))
-    return varied
-
-
-def _fewer_threads(
-    chat: Sequence[LabelledMessage], chance: random.Random
-) -> list[tuple[LabelledMessage, Hashable]]:
-    """The messages that are left, each with its thread."""
-    room: dict[Hashable, float] = {None: math.inf}
-    kept = []
-    for item, thread in zip(chat, gold_threads(chat), strict=True):
-        if thread not in room:
-            (room[thread],) = chance.choices((0, 1, math.inf), (_DROPPED, _IGNORED, 1 - _DROPPED - _IGNORED))
-        if room[thread] > 0:
-            room[thread] -= 1
-            kept.append((item, thread))
+        kept.append(item._replace(message=replace(message, time=rounded)))
     return kept
 
 

@@ -54,6 +54,8 @@ class ReplyConfig(ModelConfig, frozen=True, kw_only=True):
     """Scales a thread in which the sender has not spoken."""
     length_penalty: float = 0.0
     """A thread is scaled by its number of messages in the window, to minus this power."""
+    fading: float = 0.0
+    """A candidate over a day old is scaled by its age in days, up to 7, to minus this power. Few such are labelled."""
     calibration: tuple[float, float] = (1.0, 0.0)
     """Slope and intercept from the chosen parent's logit to that of `confidence`. Fitted on dev."""
 

@@ -26,6 +26,7 @@ N_FIRST_TOKENS, N_LAST_TOKENS = 16, 4
 """What the reader gets of a long message."""
 _STATISTICS = ("pmi_codes", "pmi_values", "gram_weights", "centre", "lexicon")
 _BARRED = -1e4
+_DAY = 86_400
 
 
 class Shortlist(NamedTuple):
@@ -38,7 +39,7 @@ class Shortlist(NamedTuple):
     """[candidates, pair features]"""
     mask: DeviceArray
     barred: DeviceArray
-    """Added to the logits: far below zero for a candidate that cannot be the parent."""
+    """Added to the logits: far below zero for a candidate that cannot be the parent, a little for an old one."""
     word_edges: DeviceArray
     """[candidates, N_KEYWORDS]: the TF-IDF weight of each of the new message's keywords in each."""
     facts: WindowFacts
@@ -168,7 +169,7 @@ class ReplyInputs:
             rows=pick(windows.rows),
             features=self.pair_columns.compute(pairs, pairs.mask),
             mask=cast(pairs.mask),
-            barred=pick(barred),
+            barred=pick(barred) - self.config.fading * xp.log((pairs.age / _DAY).clip(1, None)),
             word_edges=pairs.shared[..., :N_KEYWORDS],
             facts=WindowFacts(*(getattr(windows, name) for name in WindowFacts._fields)),
         )

@@ -35,11 +35,11 @@ from unsnarl.models.training.datasets import find_sets
 from unsnarl.models.training.job import Job
 from unsnarl.models.training.loop import Schedule, fit
 
-EPOCHS = 12
+EPOCHS = 10
 DRAFT_EPOCHS = 5
 MAX_PER_EPOCH = 24_000
 """An epoch takes at most this many messages from a set."""
-N_REWOVEN, N_THINNED = 4, 3
+N_REWOVEN, N_THINNED = 4, 2
 _OWN_SHARE, _VARIED_SHARE = 0.6, 0.7
 """How much of an epoch goes to a set as it is, and to its variations together."""
 NAMELESS_SHARE = 0.2
@@ -171,6 +171,7 @@ def new_config(encoder: Encoder, lexicon_size: int, without: tuple[str, ...]) ->
         start_weight=1.0,
         outsider_weight=0.8,
         length_penalty=0.1,
+        fading=1.5,
     )
 
 

@@ -222,3 +222,9 @@ def test_everyday_chat_is_threaded_far_better_than_by_the_previous_message(engin
     right = sum([events[i].parent] == (rows[i]["parents"] or [None]) for i in decided)
     naive = sum([rows[i - 1]["id"]] == rows[i]["parents"] for i in decided)
     assert right > naive + 0.1 * len(decided)
+
+
+@pytest.mark.parametrize("sender", ["ann", "bob"])
+def test_an_unrelated_message_days_later_starts_a_thread(engine, sender):
+    later = (sender, "I adopted a kitten", {"time": START + timedelta(days=8, seconds=7)})
+    assert engine.feed_many(said(("ann", "who has the key to the room?"), later))[1].parent is None

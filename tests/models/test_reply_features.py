@@ -66,17 +66,17 @@ def test_reweaving_moves_threads_whole_and_keeps_their_labels():
         assert (end.message.time - start.message.time).total_seconds() == (first + 2) ** 2 - first**2
 
 
-def test_thinning_keeps_every_reply_behind_its_parent_in_one_group():
+def test_thinning_drops_whole_threads_and_keeps_the_order_of_the_rest():
     def item(number):
         message = Message(group="g", id=str(number), sender="a", time=START + timedelta(0, 7 * number + 1))
         return LabelledMessage(message, [str(number - 2)] if number % 8 > 1 else [])
 
     seen = {}
     for message, parents, _ in thinned([item(number) for number in range(800)], seed=0):
-        assert all(seen[p].group == message.group and seen[p].time <= message.time for p in parents)
+        assert all(seen[p].time <= message.time for p in parents)
         seen[message.id] = message
-    ignored = [key for key in range(0, 800, 8) if str(key) in seen and str(key + 2) not in seen]
-    assert ignored and 400 < len(seen) < 700 and len({message.group for message in seen.values()}) > 5
+    assert 400 < len(seen) < 700
+    assert all((str(key) in seen) == (str(key + 6) in seen) for key in range(0, 800, 8))
 
 
 def test_dialogues_are_woven_into_threads_that_open_on_their_own():
