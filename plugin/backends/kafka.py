@@ -12,8 +12,11 @@ from unsnarl.plugin.limits import Backoff
 from unsnarl.plugin.store.database import Database
 from unsnarl.plugin.store.outbox import Outbox
 from unsnarl.plugin.store.writer import MessageWriter
-from unsnarl.schema import Event
+from unsnarl.schema import Event, Message
 from unsnarl.streams.client import BrokerError, Connection, Publisher, Subscriber
+from unsnarl.window import remember
+
+_MAX_OWN_CORRECTIONS = 10_000
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,8 @@ class KafkaBackend(Backend):
         self._connection = connection
         self._namespace = f"{platform}:"
         self._subscribed = asyncio.Event()
+        self._own_corrections: dict[str, None] = {}
+        """Already applied. The echo of one would undo a later correction of the same message."""
         self._name = database.recall("subscriber") or f"unsnarl-bot-{uuid.uuid4()}"
         database.remember("subscriber", self._name)
         # Deletions would never reach the windows of an earlier run without a broker.
@@ -55,6 +60,8 @@ class KafkaBackend(Backend):
         async with Publisher(self._connection, timeout=15) as publisher:
             while True:
                 batch = await self._next_batch()
+                for correction in (m for m in batch.messages if m.kind == "correct"):
+                    remember(self._own_corrections, _identity(correction), None, _MAX_OWN_CORRECTIONS)
                 await publisher.publish(replace(m, group=self._namespace + m.group) for m in batch.messages)
                 self._outbox.settle(batch)
 
@@ -77,7 +84,13 @@ class KafkaBackend(Backend):
         """Take an annotation, or a removal or a correction from any producer."""
         if event.kind == "message":
             self._outbox.annotate([event])
+        elif event.kind == "correct" and _identity(event) in self._own_corrections:
+            return
         elif (
             event.kind in ("delete", "forget", "correct") and (chat := self._db.chat(event.group)) is not None
         ):
             self._writer.follow(chat, event)
+
+
+def _identity(correction: Message | Event) -> str:
+    return repr((correction.group, correction.id, correction.time and correction.time.timestamp()))

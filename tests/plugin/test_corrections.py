@@ -67,6 +67,12 @@ def test_a_title_is_shown_found_and_removed_with_its_message(stage, chat, ids):
     wait_for(lambda: not re.search(b"Quokkafjord|wombatglacier", on_disk(stage.store)))
 
 
+def test_of_titles_in_quick_succession_the_last_stands(stage, chat, ids):
+    for number in range(8):
+        stage.ask(chat, "carmen", f"title 2 Passport take{number}")
+        assert f"#2 Passport take{number} ·" in stage.ask(chat, "emeka", "threads")
+
+
 def test_a_split_takes_the_replies_along_and_later_ones_too(stage, chat, ids):
     assert stage.ask(chat, "bertil", "split 2 3").startswith("Only the person who asked")
     assert stage.ask(chat, "emeka", "split", reply_to=ids[3]).endswith("now thread #3.")

@@ -115,7 +115,7 @@ def test_the_other_mechanisms_log_in(secured, prefix, monkeypatch, mechanism):
     """In place of Amazon's signer stands one that makes the unsigned tokens which this broker takes."""
 
     def sign(region):
-        parts = ({"alg": "none"}, {"sub": region, "iat": time.time(), "exp": time.time() + 600})
+        parts = ({"alg": "none"}, {"sub": region, "iat": time.time() - 60, "exp": time.time() + 600})
         encoded = (base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts)
         return ".".join([*encoded, ""]), 0
 
