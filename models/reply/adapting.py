@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 import numpy as np
-import torch
 from msgspec import UNSET
 from msgspec.structs import replace
 from torch import Tensor
@@ -34,7 +33,8 @@ MAX_MESSAGES = 30_000
 HELD_OUT_SHARE = 0.15
 EPOCHS = 6
 LEARNING_RATE = 1e-3
-_KEEP_PARENTS = 0.05
+_NEW_SHARE = 0.7
+"""The weights end this far along the way from the old to the fine-tuned ones, which forgets less."""
 _N_STRETCHES = 4
 _MAX_REHEARSED = 3000
 
@@ -147,8 +147,8 @@ def _fine_tune(
 ) -> None:
     """Learn the labels, while holding the network to what it believed before about the other messages.
 
-    In the group's own chat that is mainly whether they start a thread, which native replies do not tell. In the
-    rehearsed chat it is everything, so that the network does not forget other kinds of group.
+    Native replies never start a thread and mostly have far parents, so from them alone it would get the group's
+    other messages wrong. The rehearsed chat keeps it from forgetting other kinds of group.
     """
     believed: dict[Examples, Floats] = {x: trainer.predict(network, x) for x in (own, rehearsed)}
 
@@ -167,14 +167,17 @@ def _fine_tune(
         for logits in trainer.logits(network, shortlist, ranked=True):
             assert logits is not None
             logs = logits[..., 0].log_softmax(-1)
-            kept = _start_loss(logs, belief) - torch.where(is_own, _KEEP_PARENTS, 1) * (belief * logs).sum(-1)
+            kept = _start_loss(logs, belief) - (belief * logs).sum(-1)
             total = total + gold_loss(logs, gold.parents).where(is_labelled, kept).mean()
         return total
 
+    old = [parameter.detach().clone() for parameter in network.parameters()]
     shares = [(x, np.arange(len(x.rows)), 1.0) for x in (own, rehearsed)]
     # The last epoch stands: choosing one on the held-out labels would flatter the figure that is printed.
     schedule = Schedule(epochs=EPOCHS, learning_rate=LEARNING_RATE, weight_decay=0, seed=seed)
     fit(network, schedule, batches=lambda random: shuffled_runs(shares, random), loss=loss, score=None)
+    for parameter, before in zip(network.parameters(), old, strict=True):
+        parameter.data = before.lerp(parameter.data, _NEW_SHARE)
 
 
 def _start_loss(logs: Tensor, belief: Tensor) -> Tensor:

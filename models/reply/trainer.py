@@ -115,8 +115,8 @@ class Trainer:
         probabilities = self._probabilities(network, examples, np.arange(len(examples.rows)), ranked=False)
         drafted = self.shortlists[examples].pick.spread(probabilities)
         self.inputs.cache.put(examples.rows[:, 0], drafted=drafted)
-        native = self.inputs.native_links(examples.rows)
-        links = np.where(examples.is_native[:, None], native, drafted).astype(np.float32)
+        links = self.inputs.native_links(examples.rows)
+        links[~examples.is_native] = drafted[~examples.is_native]
         link_drafts(self.inputs.cache, examples.rows, links)
         return probabilities
 
