@@ -64,7 +64,7 @@ def choose_words(corpora: list[list[str]]) -> tuple[list[str], Floats]:
             totals[text.isascii()] += 1
         # The root favours words of many sets over one set's nicknames.
         spread.update({word: round(count**0.5 * 10) for word, count in seen.items() if count > 1})
-    common = Counter(chinese_cutter().FREQ).most_common(N_DICTIONARY_WORDS)
+    common = Counter(chinese_cutter(None).FREQ).most_common(N_DICTIONARY_WORDS)
     usable = (word for word, _ in spread.most_common() if len(word) <= 20 and "://" not in word)
     ordered = [*SPECIAL_WORDS, *map(chr, SYMBOLS), *(word.lower() for word, _ in common), *usable]
     chosen = list(dict.fromkeys(ordered))[:N_WORDS]

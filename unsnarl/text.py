@@ -46,7 +46,7 @@ def words(text: str, dictionary: Path | None = None) -> list[str]:
 
 
 @functools.cache
-def chinese_cutter(dictionary: Path | None = None) -> Any:
+def chinese_cutter(dictionary: Path | None) -> Any:
     """A jieba tokenizer. Loaded on first use, since English chat never needs it."""
     with warnings.catch_warnings(action="ignore"):
         import jieba

@@ -40,7 +40,7 @@ def is_filler(word: str) -> bool:
 @functools.cache
 def _chinese_shares() -> dict[str, float]:
     """What share of its weight a word keeps, for the words that jieba's dictionary knows to be no nouns."""
-    with chinese_cutter().get_dict_file() as file:
+    with chinese_cutter(None).get_dict_file() as file:
         entries = _NOT_A_NOUN.finditer(file.read())
     return {entry["word"].decode(): 0.0 if entry["function"] else 0.6 for entry in entries}
 
