@@ -82,6 +82,7 @@ def main() -> None:
     )
     parser.add_argument("english", type=Path)
     parser.add_argument("--chinese", type=Path)
+    parser.add_argument("--modern", type=Path, help="English chat of another kind, such as Discord's")
     parser.add_argument("--peer")
     parser.add_argument("--peer-idle")
     parser.add_argument("--profile", default="fast", choices=["fast", "accurate"])
@@ -95,9 +96,10 @@ def main() -> None:
     print(f"English: {rate:,.0f} records/s; first result after {start:.2f} s")
     if given.peer:
         compare_with_peer(rate, given.peer, given.peer_idle)
-    if given.chinese:
-        chinese_rate, start = annotate(list(Source(given.chinese)), given.profile)
-        print(f"Chinese: {chinese_rate / rate:.0%} of the English rate; first result after {start:.2f} s")
+    for name, path in (("Chinese", given.chinese), ("Modern English chat", given.modern)):
+        if path:
+            other_rate, start = annotate(list(Source(path)), given.profile)
+            print(f"{name}: {other_rate / rate:.0%} of the English rate; first result after {start:.2f} s")
     if given.profile == "fast":
         mixed_rate, _ = annotate(interleave(english), given.profile)
         print(f"{N_GROUPS:,} interleaved groups: {mixed_rate / rate:.0%} of the English rate")
