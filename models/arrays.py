@@ -22,13 +22,6 @@ def unit(vectors: Floats) -> Floats:
     return scaled
 
 
-def softmax(logits: Floats) -> Floats:
-    """Probabilities over the last axis."""
-    exps = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    probabilities: Floats = exps / exps.sum(axis=-1, keepdims=True)
-    return probabilities
-
-
 def are_chinese(code_points: Array) -> Array:
     """Which of these code points are Chinese characters."""
     found: Array = (code_points >= ord(HAN[0])) & (code_points <= ord(HAN[-1]))

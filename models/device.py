@@ -5,7 +5,7 @@ NumPy arrays, without torch; on a GPU they run on tensors that stay there.
 """
 
 import sys
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from unsnarl.models.arrays import Array
 
 DeviceArray = Any
 """A NumPy array or a torch tensor."""
+
+A = TypeVar("A")
 
 CPU = "cpu"
 
@@ -70,11 +72,12 @@ def planes(*arrays: DeviceArray) -> DeviceArray:
     return stacked
 
 
-def softmax(logits: DeviceArray) -> DeviceArray:
+def softmax(logits: A) -> A:
     """Probabilities over the last axis."""
     xp = namespace(logits)
     exps = xp.exp(logits - xp.amax(logits, axis=-1, keepdims=True))
-    return exps / exps.sum(axis=-1, keepdims=True)
+    probabilities: A = exps / exps.sum(axis=-1, keepdims=True)
+    return probabilities
 
 
 def running_max(values: DeviceArray) -> DeviceArray:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from unsnarl.models.arrays import Floats, Ints, softmax
+from unsnarl.models.arrays import Floats, Ints
 from unsnarl.models.classify.config import ClassifyConfig
 from unsnarl.models.classify.features import GraphBuilder
 from unsnarl.models.classify.grams import Grams
+from unsnarl.models.device import softmax
 from unsnarl.models.encoders.base import Encoded
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Part

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unsnarl.models.arrays import Floats, Ints, softmax
+from unsnarl.models.arrays import Floats, Ints
 from unsnarl.models.classify.features import GraphBuilder
 from unsnarl.models.classify.predictor import network_logits
+from unsnarl.models.device import softmax
 from unsnarl.models.features.marks import CHAT, FOLLOWER, MESSAGE, REVISION
 from unsnarl.models.marks.characters import gram_logits
 from unsnarl.models.marks.config import (

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from unsnarl.intake import Intake
-from unsnarl.models.arrays import Array, Floats, Ints, softmax
+from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.device import softmax
 from unsnarl.models.encoders.base import Encoder
 from unsnarl.models.encoders.static import MESSAGE_TOKENS
 from unsnarl.models.feature_cache import FeatureCache

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unsnarl.models.arrays import Array, Floats, softmax, unit
+from unsnarl.models.arrays import Array, Floats, unit
+from unsnarl.models.device import softmax
 from unsnarl.models.tags.features import Document
 
 N_NEIGHBOURS = 30
