@@ -55,16 +55,17 @@ def unwrap(event: Event) -> Event:
 
 def unwrap_all(messages: Sequence[Event]) -> list[Event]:
     """As `unwrap`, and also for the first lines of a bridge, which came before it could be known for one."""
-    first_lines: dict[tuple[str, str | None], list[int]] = {}
+    first_lines: dict[tuple[str, str | None], list[tuple[int, str]]] = {}
     unwrapped = [unwrap(message) for message in messages]
     bridges = {(message.group, message.sender) for message in messages if message.relayed}
     for index, message in enumerate(messages if bridges else ()):
-        if (account := (message.group, message.sender)) in bridges:
-            earlier = first_lines.setdefault(account, [])
-            if not message.relayed:
-                first_lines[account] = [*earlier, index] if parse_relayed(message.text or "") else []
-                continue
-            for place in first_lines.pop(account):
-                if line := parse_relayed(messages[place].text or ""):
-                    unwrapped[place] = unwrap(replace(messages[place], relayed=line.name))
+        if (account := (message.group, message.sender)) not in bridges:
+            continue
+        if message.relayed:
+            for place, name in first_lines.pop(account, ()):
+                unwrapped[place] = unwrap(replace(messages[place], relayed=name))
+        elif line := parse_relayed(message.text or ""):
+            first_lines.setdefault(account, []).append((index, line.name))
+        else:
+            first_lines.pop(account, None)
     return unwrapped
