@@ -5,6 +5,8 @@ NumPy arrays, without torch; on a GPU they run on tensors that stay there.
 """
 
 import sys
+from collections.abc import Callable, Hashable
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +17,7 @@ DeviceArray = Any
 """A NumPy array or a torch tensor."""
 
 A = TypeVar("A")
+K = TypeVar("K", bound=Hashable)
 
 CPU = "cpu"
 
@@ -44,13 +47,52 @@ def to_host(array: DeviceArray) -> Array:
 
 def cast(array: DeviceArray, dtype: str = "float32") -> DeviceArray:
     """The array with this type of element."""
-    xp = namespace(array)
-    return xp.asarray(array, dtype=getattr(xp, dtype))
+    if isinstance(array, np.ndarray):
+        return array.astype(dtype, copy=False)
+    return array.to(getattr(namespace(array), dtype))
 
 
-def gather(table: DeviceArray, rows: DeviceArray) -> DeviceArray:
-    """`table[rows]`. NumPy's `take` is several times quicker than its indexing."""
-    return table.take(rows, axis=0) if isinstance(table, np.ndarray) else table[rows]
+def contiguous(array: DeviceArray) -> DeviceArray:
+    """The array laid out in the order of its axes."""
+    return np.ascontiguousarray(array) if isinstance(array, np.ndarray) else array.contiguous()
+
+
+def at_least(array: DeviceArray, floor: float) -> DeviceArray:
+    """`array.clip(floor, None)`, which in NumPy takes several times as long on a small array."""
+    return np.maximum(array, floor) if isinstance(array, np.ndarray) else array.clip(floor, None)
+
+
+def highest(array: DeviceArray, axis: int, *, keepdims: bool = False) -> DeviceArray:
+    """The maximum along an axis."""
+    if isinstance(array, np.ndarray):
+        return np.maximum.reduce(array, axis, keepdims=keepdims)
+    return array.amax(axis, keepdims)
+
+
+def highest_last(array: DeviceArray) -> DeviceArray:
+    """The maximum along a short last axis, which NumPy finds several times quicker along the first."""
+    return highest(contiguous(array.reshape(-1, array.shape[-1]).T), 0).reshape(array.shape[:-1])
+
+
+def sum_last(array: DeviceArray) -> DeviceArray:
+    """The sum of floats along the last axis, as a product, which on a short axis is several times quicker."""
+    return array @ _ones(array.shape[-1], array)
+
+
+def gather(table: DeviceArray, indexes: DeviceArray, axis: int = 0) -> DeviceArray:
+    """`table[indexes]`, along any axis. NumPy's `take` is several times quicker than its indexing."""
+    if isinstance(table, np.ndarray):
+        return table.take(indexes, axis)
+    return table[(*[slice(None)] * axis, indexes)]
+
+
+def constant(make: Callable[[K], Array]) -> Callable[[K, DeviceArray], DeviceArray]:
+    """For an array that depends on a key alone, such as a size: it is made once, on another array's device."""
+    on_device = cache(lambda key, device: to_device(make(key), device))
+    return lambda key, like: on_device(key, like.device)
+
+
+_ones = constant(lambda size: np.ones(size, np.float32))
 
 
 def arange(count: int, like: DeviceArray) -> DeviceArray:
@@ -65,19 +107,22 @@ def zeros(shape: tuple[int, ...], like: DeviceArray, dtype: str = "float32") -> 
 
 
 def planes(*arrays: DeviceArray) -> DeviceArray:
-    """[windows, n, places] as float32, from n arrays [windows, places]."""
-    stacked = zeros((len(arrays[0]), len(arrays), arrays[0].shape[1]), arrays[0])
-    for index, array in enumerate(arrays):
-        stacked[:, index] = array
-    return stacked
+    """[n, ...] as float32, from n arrays of one shape."""
+    if isinstance(arrays[0], np.ndarray):
+        return np.array(arrays, np.float32)
+    return namespace(arrays[0]).stack([cast(array) for array in arrays])
 
 
 def softmax(logits: A) -> A:
     """Probabilities over the last axis."""
-    xp = namespace(logits)
-    exps = xp.exp(logits - xp.amax(logits, axis=-1, keepdims=True))
+    exps = namespace(logits).exp(logits - highest(logits, -1, keepdims=True))
     probabilities: A = exps / exps.sum(axis=-1, keepdims=True)
     return probabilities
+
+
+def in_order(values: DeviceArray) -> DeviceArray:
+    """Sorted along the last axis."""
+    return np.sort(values) if isinstance(values, np.ndarray) else values.sort().values
 
 
 def running_max(values: DeviceArray) -> DeviceArray:

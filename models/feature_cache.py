@@ -1,5 +1,6 @@
 """Per-message features and vectors, computed once on arrival and kept while the message is in a window."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -50,7 +51,7 @@ class FeatureCache:
         rows = to_device(rows, self.device)
         for name, given in values.items():
             value = to_device(given, self.device)
-            column = self._columns.get(name, value[:0])
+            column = self._columns[name] if name in self._columns else value[:0]
             if len(column) < self._n_used:
                 # Zeros take no memory until they are written.
                 shape = (2 * self._n_used, *value.shape[1:])
@@ -71,4 +72,4 @@ def row_matrix(windows: Sequence[Sequence[Entry]], length: int) -> Ints:
     for window in windows:
         flat += [entry.row for entry in window]
         flat += [0] * (length - len(window))
-    return np.array(flat, np.int64).reshape(len(windows), length)
+    return np.frombuffer(array("q", flat), np.int64).reshape(len(windows), length)

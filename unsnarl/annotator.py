@@ -1,8 +1,7 @@
 """Runs the models over a batch of newly admitted messages, and fills in their annotations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from typing import NamedTuple, Protocol, cast
 
 from unsnarl.models.classify.config import ACT
@@ -16,7 +15,7 @@ from unsnarl.models.reply.choice import Ranking, calibrate, choose, doubts_start
 from unsnarl.models.reply.drafts import draft_of
 from unsnarl.models.reply.predictor import ReplyPredictor
 from unsnarl.models.topic.clusters import assign_topic, extend_topic, topic_shares
-from unsnarl.models.topic.predictor import TopicPredictor, group_context, thread_context
+from unsnarl.models.topic.predictor import TopicPredictor, group_context, is_group_context, thread_context
 from unsnarl.schema import Act, Event
 from unsnarl.window import Annotation, Entry, Group
 
@@ -74,12 +73,12 @@ class Annotator:
         with self._stage("reply"):
             rankings = self._reply.rank(windows, list(map(self._needs_ranking, arrivals)))
         with self._stage("topic"):
-            self._weigh_starts(windows, rankings)
+            in_group = self._weigh_starts(windows, rankings)
         with self._stage("reply"):
             for arrival, ranking in zip(arrivals, rankings, strict=True):
                 self._link(arrival, ranking)
         with self._stage("topic"):
-            self._assign_topics(arrivals)
+            self._assign_topics(arrivals, in_group)
         with self._stage("classify"):
             acts = self._act.predict(encode(self._act.encoder, self._act.max_tokens))
             labels = {
@@ -101,7 +100,13 @@ class Annotator:
     def _read(self, entries: Sequence[Entry]) -> _Encode:
         """Make the entries' vectors. Returns their encodings, of which each is computed once."""
         texts = [entry.content for entry in entries]
-        encode = cast(_Encode, cache(lambda encoder, max_tokens: encoder.encode(texts, max_tokens)))
+        encodings: dict[tuple[Encoder, int], Encoded] = {}
+
+        def encode(encoder: Encoder, max_tokens: int) -> Encoded:
+            if (encoder, max_tokens) not in encodings:
+                encodings[encoder, max_tokens] = encoder.encode(texts, max_tokens)
+            return encodings[encoder, max_tokens]
+
         self.cache.assign(entries)
         with self._stage("encoder"):
             words = cast(EncodedWords, encode(self._static, MESSAGE_TOKENS))
@@ -120,13 +125,17 @@ class Annotator:
         is_checked = self._probe is not None and entry.author.n_replies % _CHECK_EVERY == 0
         return not arrival.published and (is_checked or not entry.message.reply_to)
 
-    def _weigh_starts(self, windows: Sequence[list[Entry]], rankings: list[Ranking]) -> None:
-        """Where a start is in doubt, a message that is unlike the group's recent talk is likelier to be one."""
+    def _weigh_starts(self, windows: Sequence[list[Entry]], rankings: list[Ranking]) -> dict[int, float]:
+        """Where a start is in doubt, a message that is unlike the group's recent talk is likelier to be one.
+
+        Returns those messages' similarities to that talk, by index.
+        """
         config = self._reply.config
         doubtful = [i for i, ranking in enumerate(rankings) if config.topic_weight and doubts_start(ranking)]
         similarities = self._topic.similarities([group_context(windows[index]) for index in doubtful])
         for index, similarity in zip(doubtful, similarities, strict=True):
             rankings[index] = with_similarity(rankings[index], similarity, config)
+        return dict(zip(doubtful, similarities, strict=True))
 
     def _link(self, arrival: Arrival, ranking: Ranking) -> None:
         _, window, anchor, published = arrival
@@ -149,18 +158,20 @@ class Annotator:
             if chosen:
                 annotation.parent, annotation.thread = chosen.message.id, chosen.annotation.thread
 
-    def _assign_topics(self, arrivals: Sequence[Arrival]) -> None:
+    def _assign_topics(self, arrivals: Sequence[Arrival], in_group: Mapping[int, float]) -> None:
         contexts = [thread_context(arrival.window) for arrival in arrivals]
-        similarities = self._topic.similarities(contexts)
+        similarities = {
+            i: s for i, s in in_group.items() if is_group_context(contexts[i], arrivals[i].window)
+        }
+        asked = [i for i, arrival in enumerate(arrivals) if not arrival.published and i not in similarities]
+        similarities.update(zip(asked, self._topic.similarities([contexts[i] for i in asked]), strict=True))
         rows = to_device(rows_of([context[0] for context in contexts]), self.cache.device)
         embeddings = to_host(self.cache.get("static_embedding", rows))
         shares = topic_shares(embeddings, to_host(self.cache.get("word_weights", rows)))
-        for arrival, context, similarity, embedding, share in zip(
-            arrivals, contexts, similarities, embeddings, shares, strict=True
-        ):
+        for index, (arrival, context, share) in enumerate(zip(arrivals, contexts, shares, strict=True)):
             annotation = context[0].annotation
             if not arrival.published:
-                score = round(similarity, _DIGITS)
+                score, embedding = round(similarities[index], _DIGITS), embeddings[index]
                 assign_topic(arrival.group, context, arrival.anchor, score, embedding, self._topic.config)
             extend_topic(arrival.group, annotation.topic or annotation.thread, share)
 

@@ -92,21 +92,40 @@ BAIT = re.compile(
 )
 """What adverts and scams promise, in lower-case text. Labelled chat has too few of them to learn from."""
 
-# Stored models read these three as features, so they must match just what they do now.
-CHANGE_OF_SUBJECT = re.compile(
-    r"^\W*(?:\w+\W+){0,3}?(?:btw|by the way|anyways?|unrelated|off.?topic|side note|separately|on another note"
+# Stored models read the three tests below as features, so these must match just what they do now.
+# A search for a word's edge is slow, so each comes after a quicker one.
+_OPENS_SUBJECT = re.compile(
+    r"\W*(?:\w+\W+){0,3}?(?:btw|by the way|anyways?|unrelated|off.?topic|side note|separately|on another note"
     r"|in other news|psa|fyi|reminder|heads up)\b"
-    r"|\b(?:another|quick|one more|last|a|random|noob|dumb|stupid) (?:question|q)\b"
-    r"|^.{0,4}(?:话说|对了|顺便|另外|还有个|说起来|题外|插一句|突然|通知|提醒|注意)|问一?[下个]|请问|请教"
-)
-CALL_TO_GROUP = re.compile(
-    r"\b(?:(?:any|some|every) ?(?:one|body)|guys|y'?all|folks|does any)\b"
-    r"|^\W*(?:hi|hey|hello|gm|good morning|morning|yo)\b"
-    r"|有人|有没有|大家|各位|谁有|谁知道|大佬|兄弟们|姐妹们|家人们|同学们|^求"
-)
-BACK_REFERENCE = re.compile(
+    r"|.{0,4}(?:话说|对了|顺便|另外|还有个|说起来|题外|插一句|突然|通知|提醒|注意)"
+).match
+_NEW_QUESTION = re.compile(
+    r"\b(?:another|quick|one more|last|a|random|noob|dumb|stupid) (?:question|q)\b"
+).search
+_NEW_CHINESE_QUESTION = re.compile("问一?[下个]|请问|请教").search
+_GREETS = re.compile(r"\W*(?:hi|hey|hello|gm|good morning|morning|yo)\b|求").match
+_CALLS = re.compile(r"\b(?:(?:any|some|every) ?(?:one|body)|guys|y'?all|folks|does any)\b").search
+_MAY_CALL = re.compile("any|some|every|guys|y'?all|folks").search
+_CALLS_IN_CHINESE = re.compile("有人|有没有|大家|各位|谁有|谁知道|大佬|兄弟们|姐妹们|家人们|同学们").search
+_REFERS_BACK = re.compile(
     r"\W*(?:and|but|so|or|because|cause|then|its?|thats?|they|s?he|same|me too|yes|yeah|yep|no|nope|ok|okay|oh|ah"
     r"|lol|haha|why|true|thanks?|thx|ty|\+1)\b"
     r"|[那但也他她它是好嗯哦哈谢同]|不过|所以|因为|而且|就是|然后|我也|对[^了]|确实|不是|收到|为啥|为什么"
-)
-"""The last is for `match`. All are for lower-case text."""
+).match
+
+
+def changes_subject(lower: str) -> bool:
+    """Whether a lower-case text says that it changes the subject."""
+    return bool(
+        _OPENS_SUBJECT(lower) or (" q" in lower and _NEW_QUESTION(lower)) or _NEW_CHINESE_QUESTION(lower)
+    )
+
+
+def calls_group(lower: str) -> bool:
+    """Whether a lower-case text greets or asks the group at large."""
+    return bool(_GREETS(lower) or (_MAY_CALL(lower) and _CALLS(lower)) or _CALLS_IN_CHINESE(lower))
+
+
+def refers_back(lower: str) -> bool:
+    """Whether a lower-case text opens with a connective, a pronoun or a reaction."""
+    return _REFERS_BACK(lower) is not None

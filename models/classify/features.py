@@ -42,7 +42,7 @@ class GraphBuilder:
     def ends(self, encoded: Encoded) -> Ints:
         """For each text, how many of its tokens lie before the end of what is read."""
         starts = encoded.offsets[:-1]
-        lengths: Ints = np.minimum(np.diff(encoded.offsets), self._config.max_tokens)
+        lengths: Ints = np.minimum(encoded.lengths, self._config.max_tokens)
         if lengths.max(initial=0) <= self._config.n_nodes:
             return lengths
         marks = np.append(-1, np.flatnonzero(np.isin(encoded.ids, self._config.closing_ids)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -41,10 +42,14 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.sentences)
 
+    @cached_property
+    def lengths(self) -> Ints:
+        """[texts]: how many tokens each has."""
+        return self.offsets[1:] - self.offsets[:-1]
+
     def positions(self, texts: Ints, max_tokens: int) -> tuple[Ints, Array]:
         """Indexes [texts, tokens] of the first tokens of some texts, and which of them are not padding."""
-        starts = self.offsets[texts]
-        lengths = self.offsets[texts + 1] - starts
+        starts, lengths = self.offsets[texts], self.lengths[texts]
         steps = np.arange(min(max_tokens, int(lengths.max())))
         mask = steps < lengths[:, None]
         return starts[:, None] + steps * mask, mask
@@ -58,7 +63,7 @@ class Encoded:
 
     def by_length(self, size: int) -> Iterator[Ints]:
         """All indexes, in batches of texts of like length, so that little is spent on padding."""
-        order = np.argsort(np.diff(self.offsets), kind="stable")
+        order = self.lengths.argsort(kind="stable")
         for start in range(0, len(order), size):
             yield order[start : start + size]
 

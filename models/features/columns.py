@@ -1,15 +1,25 @@
 """Declaring features, and turning their values into the columns that one model reads."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from unsnarl.errors import ModelError
 from unsnarl.models.arrays import Array, Floats
-from unsnarl.models.device import DeviceArray, namespace, to_device, zeros
+from unsnarl.models.device import DeviceArray, contiguous, planes, to_device, zeros
 from unsnarl.models.folder import FORMAT_VERSION, OLDEST_FORMAT, ModelConfig
+
+V = TypeVar("V")
+
+Family = Callable[[Any, tuple[Any, ...]], DeviceArray]
+"""Computes like features in one step: from the source and their `value`s to the raw values [features, ...]."""
+
+
+def one_by_one(source: object, values: tuple[Callable[[Any], DeviceArray], ...]) -> DeviceArray:
+    """The family of the features whose `value` is a function of the source."""
+    return planes(*[value(source) for value in values])
 
 
 @dataclass(frozen=True)
@@ -22,8 +32,24 @@ class Feature:
     """The raw value is divided by this, to bring it near the range -1 to 1."""
     since: int = FORMAT_VERSION
     """A folder of format 2 lists no names, and reads the features with `since=2` in the order declared."""
-    value: Callable[[Any], DeviceArray] | None = field(default=None, compare=False)
-    """Computes the raw value from its set's source, for `Columns.compute`."""
+    value: Any = field(default=None, compare=False)
+    """For `Columns.compute`: what its family needs to know to compute it from its set's source."""
+    family: Family = field(default=one_by_one, compare=False)
+
+
+class Declarer(Generic[V]):
+    """Declares the features of one family, whose `value` is a `V`."""
+
+    def __init__(self, family: Callable[[Any, tuple[V, ...]], DeviceArray] = one_by_one) -> None:
+        self._family = family
+
+    def __call__(self, name: str, meaning: str, value: V, scale: float = 1) -> Feature:
+        return Feature(name, meaning, scale, value=value, family=self._family)
+
+
+def of_format_2(*features: Feature) -> list[Feature]:
+    """Mark the features that a folder of format 2 reads."""
+    return [replace(feature, since=OLDEST_FORMAT) for feature in features]
 
 
 class Columns:
@@ -31,7 +57,10 @@ class Columns:
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self.names = [feature.name for feature in features]
-        self._values = [feature.value for feature in features]
+        self._families = []
+        for family in dict.fromkeys(feature.family for feature in features):
+            indexes = [index for index, feature in enumerate(features) if feature.family == family]
+            self._families.append((family, np.array(indexes), tuple(features[i].value for i in indexes)))
         self.scales = np.array([feature.scale for feature in features], np.float32)
 
     def __len__(self) -> int:
@@ -46,18 +75,20 @@ class Columns:
         stacked /= self.scales
         return stacked
 
-    def compute(self, source: object, mask: DeviceArray) -> DeviceArray:
-        """[*mask.shape, columns]: each feature's `value` of the source, scaled; zeros where `mask` is false."""
-        # Writing whole planes and transposing once is much quicker than writing strided columns.
+    def planes(self, source: object, mask: DeviceArray) -> DeviceArray:
+        """[columns, *mask.shape]: each feature of the source, scaled; zeros where `mask` is false."""
         stacked = zeros((len(self), *mask.shape), mask)
-        for plane, value in zip(stacked, self._values, strict=True):
-            assert value is not None
-            plane[...] = value(source)
+        for family, indexes, values in self._families:
+            stacked[indexes] = family(source, values)
         flat = stacked.reshape(len(self), -1)
         flat /= to_device(self.scales, mask.device)[:, None]
         if not mask.all():
             stacked *= mask
-        return namespace(mask).moveaxis(stacked, 0, -1)
+        return stacked
+
+    def compute(self, source: object, mask: DeviceArray) -> DeviceArray:
+        """[*mask.shape, columns]. Writing planes and transposing once is much quicker than writing columns."""
+        return contiguous(self.planes(source, mask).reshape(len(self), -1).T).reshape(*mask.shape, len(self))
 
     def check_width(self, width: int, model: str) -> None:
         """Refuse weights that were trained on another number of columns."""

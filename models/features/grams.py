@@ -3,20 +3,18 @@
 A gram is four letters, or one or two Chinese characters, hashed to 16 bits.
 """
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from unsnarl.models.arrays import MIXER, Array, Floats, Ints, are_chinese
-from unsnarl.models.device import DeviceArray, arange, cast, gather, zeros
+from unsnarl.models.device import DeviceArray, arange, at_least, cast, gather, sum_last, zeros
 from unsnarl.text import normalise
 
 _N_CODES = 1 << 16
 _READ_CHARS = 500
 _WINDOWS_AT_ONCE = 8
 """Each takes a lookup table of 64 KB, and these should stay in a CPU's cache."""
-_BREAKS = re.compile(r"[\W_]+")
 _SPACE = ord(" ")
 
 
@@ -32,13 +30,13 @@ def gram_weights(texts: Sequence[str]) -> Array:
 def rarest_grams(texts: Sequence[str], weights: Array, n_grams: int) -> tuple[Array, Floats]:
     """The codes [texts, n_grams], padded with zeros, and the scale [texts] that makes each text's length 1."""
     text, codes = _hash(texts)
-    packed = _distinct(text << 8 | 255 - weights[codes], codes)
+    packed = _distinct(text << 8 | 255 - weights.take(codes), codes)
     text = packed >> 24
-    rank = np.arange(len(text)) - np.searchsorted(text, np.arange(len(texts)))[text]
+    rank = np.arange(len(text)) - text.searchsorted(np.arange(len(texts)))[text]
     kept = rank < n_grams
     grams = np.zeros((len(texts), n_grams), np.uint16)
     grams[text[kept], rank[kept]] = packed[kept] % _N_CODES
-    return grams, weights[grams].sum(axis=1, dtype=np.float32).clip(1) ** -0.5
+    return grams, at_least(weights.take(grams).sum(axis=1, dtype=np.float32), 1) ** -0.5
 
 
 def gram_cosines(grams: DeviceArray, scales: DeviceArray, weights: DeviceArray) -> DeviceArray:
@@ -52,16 +50,17 @@ def gram_cosines(grams: DeviceArray, scales: DeviceArray, weights: DeviceArray) 
         tables[spots[:, 0]] = own_weights[some]
         shared[some] = gather(tables, spots)
         tables[spots[:, 0]] = 0
-    return cast(shared) @ (zeros(grams.shape[2:], grams) + 1) * scales * scales[:, :1]
+    return sum_last(cast(shared)) * scales * scales[:, :1]
 
 
 def _hash(texts: Sequence[str]) -> tuple[Ints, Ints]:
     """Every gram's text and code."""
-    spaced = [f" {_BREAKS.sub(' ', normalise(text[:_READ_CHARS]))} " for text in texts]
-    chars = np.frombuffer(f"{''.join(spaced)}   ".encode("utf-32-le"), np.uint32)
-    text = np.repeat(np.arange(len(texts)), [len(one) for one in spaced])
-    han = are_chinese(chars)
-    letters = np.where(han, _SPACE, chars)
+    read = [normalise(text[:_READ_CHARS]) for text in texts]
+    chars = np.frombuffer(f" {'  '.join(read)}    ".encode("utf-32-le", "replace"), np.uint32)
+    text = np.arange(len(texts)).repeat([len(one) + 2 for one in read])
+    is_word = np.strings.isalnum(chars.view("U1"))
+    han = are_chinese(chars) & is_word
+    letters = np.where(is_word & ~han, chars, _SPACE)
     a, b, c, d = (letters[step : step + len(text)] for step in range(4))
     this, following = chars[:-3], chars[1:-2]
     kinds = (
@@ -76,4 +75,4 @@ def _hash(texts: Sequence[str]) -> tuple[Ints, Ints]:
 def _distinct(order: Ints, codes: Ints) -> Ints:
     """Each pair once, packed in one number, sorted. `np.unique` takes several times as long."""
     packed = np.sort(order << 16 | codes)
-    return packed[np.diff(packed, prepend=-1) > 0]
+    return np.concatenate([packed[:1], packed[1:][packed[1:] > packed[:-1]]])

@@ -33,7 +33,7 @@ class Words(NamedTuple):
 def store_messages(cache: FeatureCache, entries: Sequence[Entry], words: EncodedWords) -> None:
     """Write each entry's row."""
     rarest = rarest_words(words)
-    messages = Messages(entries, np.diff(words.offsets), rarest.weights)
+    messages = Messages(entries, words.lengths, rarest.weights)
     people = [
         (e.author.key, *(*e.named, 0, 0, 0)[:3], e.author.last_to, e.author.last_from, e.replied_to)
         for e in entries
@@ -54,12 +54,12 @@ def store_messages(cache: FeatureCache, entries: Sequence[Entry], words: Encoded
 def rarest_words(encoded: EncodedWords) -> Words:
     """Rank each text's words."""
     n_texts = len(encoded)
-    text = np.repeat(np.arange(n_texts), np.diff(encoded.offsets))
+    text = np.arange(n_texts).repeat(encoded.lengths)
     # One sort orders by text, then by rarity, and brings a word's repeats together.
-    rarity = np.clip(encoded.idf * 16, 0, 255).astype(np.int64)
+    rarity = np.minimum(encoded.idf * 16, 255).astype(np.int64)
     packed, first = np.unique(text << 40 | (255 - rarity) << 32 | encoded.keys, return_index=True)
     text = packed >> 40
-    rank = np.arange(len(text)) - np.searchsorted(text, text)
+    rank = np.arange(len(text)) - text.searchsorted(text)
     kept = (rank < N_WORDS) & (encoded.keys[first] > 0)
     places, first = (text[kept], rank[kept]), first[kept]
     words = Words(*(np.zeros((n_texts, N_WORDS), kind) for kind in (np.int32, np.int64, np.float32)))
@@ -68,8 +68,12 @@ def rarest_words(encoded: EncodedWords) -> Words:
     return words
 
 
-def shared_words(keys: DeviceArray, place: int) -> DeviceArray:
-    """[windows, N_WORDS, places]: whether each word of the message at `place` is in each message of its window."""
+def shared_words(keys: DeviceArray, n_newest: int) -> DeviceArray:
+    """[windows, n_newest, N_WORDS, places]: whether each word of the newest messages is in each message."""
+    with np.errstate():
+        # With a larger buffer, NumPy copies both sides of a broadcast comparison first.
+        np.setbufsize(128)
+        matches = keys[:, :n_newest, :, None] == keys.reshape(len(keys), 1, 1, -1)
     # Sixteen matches in a row are two 64-bit numbers, which is quicker than `any` over a short axis.
-    matches = (keys[:, place, :, None] == keys.reshape(len(keys), 1, -1)).view(namespace(keys).int64)
-    return (matches[..., 0::2] | matches[..., 1::2]) != 0
+    halves = matches.view(namespace(keys).int64)
+    return (halves[..., 0::2] | halves[..., 1::2]) != 0

@@ -8,11 +8,22 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from unsnarl.models.device import DeviceArray, arange, cast, gather, namespace, planes, zeros
+from unsnarl.models.device import (
+    DeviceArray,
+    arange,
+    at_least,
+    cast,
+    contiguous,
+    gather,
+    highest,
+    namespace,
+    sum_last,
+)
 from unsnarl.models.feature_cache import FeatureCache
 from unsnarl.models.features.grams import gram_cosines
 from unsnarl.models.features.message import indexes
-from unsnarl.models.features.storing import N_KEYWORDS, PEOPLE, shared_words
+from unsnarl.models.features.selection import Selection
+from unsnarl.models.features.storing import PEOPLE, shared_words
 
 MAX_AGE = 7 * 86_400
 _TURN_BREAK_SECONDS = 600
@@ -31,14 +42,13 @@ class Windows:
 
     def __init__(self, cache: FeatureCache, rows: DeviceArray, tables: Mapping[str, DeviceArray]) -> None:
         """`rows` are the messages' rows in the cache. `tables` has the word vectors and the grams' weights."""
-        self.cache, self.rows, self._tables = cache, rows, tables
+        self.cache, self.rows, self.tables = cache, rows, tables
         self.xp: Any = namespace(rows)
         self.place = arange(rows.shape[1], rows)
         self.mask = rows > 0
         self.earlier = self.mask & (self.place > 0)
-        people = cache.get("people", rows)
-        for index, name in enumerate(PEOPLE):
-            setattr(self, name, people[..., index] + 0)
+        people = contiguous(cache.get("people", rows.reshape(-1)).T).reshape(-1, *rows.shape)
+        vars(self).update(zip(PEOPLE, people, strict=True))
         self.me = self.sender[:, :1]
         self.mine = (self.sender == self.me) & self.earlier
         self.others = self.earlier & ~self.mine
@@ -75,18 +85,20 @@ class Windows:
 
     def highest(self, values: DeviceArray) -> DeviceArray:
         """[windows, 1]"""
-        return self.xp.amax(values, axis=1, keepdims=True)
+        return highest(values, 1, keepdims=True)
 
     @cached_property
     def n_earlier(self) -> DeviceArray:
-        return cast(self.earlier).sum(axis=1, keepdims=True).clip(1, None)
+        return at_least(cast(self.earlier).sum(axis=1, keepdims=True), 1)
 
     @cached_property
     def is_latest(self) -> DeviceArray:
         """Each sender's latest candidate."""
+        # A stable sort brings each sender's messages together, the latest first.
         senders = self.sender * self.earlier
-        same = (senders[:, :, None] == senders[:, None]).view(self.xp.uint8)
-        return (same.argmax(axis=2) == self.place) & self.earlier
+        order = Selection(self.xp.argsort(senders, stable=True), len(self.place))
+        senders = order(senders)
+        return (order.spread(cast(senders != self.of_newer(senders))) > 0) & self.earlier
 
     @cached_property
     def age(self) -> DeviceArray:
@@ -113,7 +125,7 @@ class Windows:
         """[windows, places, width]: the sentence embeddings of the model's encoder."""
         if "sentence_embedding" in self.cache:
             return self.cache.get("sentence_embedding", self.rows)
-        return self._static_embeddings
+        return self.static_embeddings
 
     @cached_property
     def similarity(self) -> DeviceArray:
@@ -121,24 +133,11 @@ class Windows:
         return (self.embeddings @ self.embeddings[:, 0, :, None])[..., 0] * self.earlier
 
     @cached_property
-    def typicality(self) -> DeviceArray:
-        """The mean cosine with the window: a message that resembles all the others resembles none in particular."""
-        mean = (cast(self.earlier) / self.n_earlier)[:, None] @ self.embeddings
-        return (self.embeddings @ mean.mT)[..., 0]
-
-    @cached_property
     def static_similarity(self) -> DeviceArray:
         """The cosine of the static embeddings, whichever the model's encoder is."""
         if "sentence_embedding" not in self.cache:
             return self.similarity
-        return (self._static_embeddings @ self._static_embeddings[:, 0, :, None])[..., 0] * self.earlier
-
-    @cached_property
-    def keyword_similarity(self) -> DeviceArray:
-        """The highest cosine with one of the new message's keywords, weighted by its rarity."""
-        vectors = gather(self._tables["word_vectors"], self.cache.get("word_ids", self.rows[:, 0]))
-        cosines = vectors @ self._static_embeddings.mT / vectors.shape[2] ** 0.5
-        return self.xp.amax(cosines * self.word_weights[:, :N_KEYWORDS, None], axis=1) * self.earlier
+        return (self.static_embeddings @ self.static_embeddings[:, 0, :, None])[..., 0] * self.earlier
 
     @cached_property
     def word_weights(self) -> DeviceArray:
@@ -148,12 +147,12 @@ class Windows:
     @cached_property
     def shared(self) -> DeviceArray:
         """[windows, N_WORDS, places]: 1 where a word of the new message is in that message too."""
-        return cast(shared_words(self.cache.get("word_keys", self.rows), 0))
+        return cast(shared_words(self.cache.get("word_keys", self.rows), 1)[:, 0])
 
     @cached_property
     def overlap(self) -> DeviceArray:
         """The shared words, by their rarity. A word that the whole window uses tells little, however rare."""
-        spread = (self.shared @ (zeros(self.rows.shape[1:], self.rows) + 1) - 1).clip(1, None)
+        spread = at_least(sum_last(self.shared) - 1, 1)
         weights = self.word_weights * self.word_weights * self.word_weights / self.xp.sqrt(spread)
         return (weights[:, None] @ self.shared)[:, 0] * self.earlier
 
@@ -161,55 +160,12 @@ class Windows:
     def spelling(self) -> DeviceArray:
         """The cosine of the character n-grams with the new message's."""
         grams, scales = self.cache.get("grams", self.rows), self.cache.get("gram_scale", self.rows)
-        return gram_cosines(grams, scales, self._tables["gram_weights"]) * self.earlier
+        return gram_cosines(grams, scales, self.tables["gram_weights"]) * self.earlier
 
     @cached_property
     def _seconds(self) -> DeviceArray:
         return self.cache.get("seconds", self.rows)
 
     @cached_property
-    def _static_embeddings(self) -> DeviceArray:
+    def static_embeddings(self) -> DeviceArray:
         return self.cache.get("static_embedding", self.rows)
-
-
-class Totals:
-    """Sums of named quantities over the messages that stand in some relation to each candidate."""
-
-    def __init__(self, quantities: Mapping[str, DeviceArray]) -> None:
-        self._index = {name: index for index, name in enumerate(quantities)}
-        self._planes = planes(*quantities.values())
-
-    def over(self, relation: DeviceArray) -> dict[str, DeviceArray]:
-        """Each quantity's sum [windows, candidates], from weights [windows, candidates, places]."""
-        sums = self._planes @ relation.mT
-        return {name: sums[:, index] for name, index in self._index.items()}
-
-
-class Selection:
-    """Some places of each window, the candidates: [windows, candidates], in order, with place 0 first."""
-
-    def __init__(self, places: DeviceArray, n_places: int) -> None:
-        self.places = places
-        self._is_whole = places.shape[1] == n_places
-        self._flat = places + arange(len(places), places)[:, None] * n_places
-        self._n_places = n_places
-
-    def __call__(self, values: DeviceArray) -> DeviceArray:
-        """The candidates' share of an array [windows, places, ...]."""
-        return values if self._is_whole else gather(values.reshape(-1, *values.shape[2:]), self._flat)
-
-    def spread(self, values: DeviceArray) -> DeviceArray:
-        """[windows, places] with these values at the candidates, and zeros elsewhere."""
-        spread = zeros((len(values) * self._n_places,), values)
-        spread[self._flat] = values
-        return spread.reshape(len(values), -1)
-
-    @cached_property
-    def newer(self) -> DeviceArray:
-        """[windows, candidates, places]: 1 at the earlier messages that came after each candidate."""
-        place = arange(self._n_places, self.places)
-        return gather(cast((place[:, None] > place) & (place > 0)), self.places)
-
-    def matches(self, own: DeviceArray, theirs: DeviceArray) -> DeviceArray:
-        """[windows, candidates, places]: 1 where a candidate's `own` value equals `theirs` of a place."""
-        return cast(self(own)[:, :, None] == theirs[:, None])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,22 +20,22 @@ Ranking = list[tuple[int, float]]
 
 def rank(places: Ints, probabilities: Floats) -> list[Ranking]:
     """The ranking of each row of [windows, candidates]."""
-    order = np.argsort(-probabilities, axis=1)[:, :_N_CONSIDERED]
-    values = np.take_along_axis(probabilities, order, axis=1)
-    counts = np.count_nonzero(values > _NEGLIGIBLE, axis=1).tolist()
-    rows = zip(np.take_along_axis(places, order, axis=1).tolist(), values.tolist(), counts, strict=True)
-    return [list(zip(places[:count], values, strict=False)) for places, values, count in rows]
+    order = (-probabilities).argsort()[:, :_N_CONSIDERED] + np.arange(len(places))[:, None] * places.shape[1]
+    values = probabilities.take(order)
+    kept = values > _NEGLIGIBLE
+    pairs = list(zip(places.take(order[kept]).tolist(), values[kept].tolist(), strict=True))
+    return [pairs[start:end] for start, end in pairwise([0, *kept.sum(axis=1).cumsum().tolist()])]
 
 
 def doubts_start(ranking: Ranking) -> bool:
     """Whether it is open if the message starts a thread, so that the topic model should be asked."""
-    return any(place == 0 and _DOUBT < probability < 1 - _DOUBT for place, probability in ranking)
+    return _DOUBT < dict(ranking).get(0, 0) < 1 - _DOUBT
 
 
 def with_similarity(ranking: Ranking, similarity: float, config: ReplyConfig) -> Ranking:
     """The ranking once the topic model's similarity to the group's recent talk has moved the odds of a start."""
     scale = math.exp(config.topic_weight * (logit(config.usual_similarity) - logit(similarity)))
-    total = 1 + sum(probability for place, probability in ranking if place == 0) * (scale - 1)
+    total = 1 + dict(ranking).get(0, 0) * (scale - 1)
     moved = [(place, probability * (1 if place else scale) / total) for place, probability in ranking]
     return sorted(moved, key=lambda pair: -pair[1])
 
@@ -73,7 +74,7 @@ def choose(window: Sequence[Entry], ranking: Ranking, config: ReplyConfig) -> tu
 
 def logit(probability: float) -> float:
     """The log odds, kept finite."""
-    bounded = min(max(probability, 1e-4), 1 - 1e-4)
+    bounded = 1e-4 if probability < 1e-4 else 1 - 1e-4 if probability > 1 - 1e-4 else probability
     return math.log(bounded / (1 - bounded))
 
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unsnarl.models.arrays import Floats, Ints
-from unsnarl.models.device import to_device, to_host
+from unsnarl.models.device import CPU, to_device, to_host
 from unsnarl.models.feature_cache import FeatureCache, rows_of
 from unsnarl.models.features.thread import N_LANES
 from unsnarl.window import Entry
@@ -26,18 +26,26 @@ def link_drafts(cache: FeatureCache, rows: Ints, probabilities: Floats) -> None:
 
     Each draft rests on those before it, so this one small loop runs on the host, whatever the cache's device.
     """
-    distinct, local = np.unique(rows, return_inverse=True)
-    local = local.reshape(rows.shape)
-    lanes = to_host(cache.get("draft", to_device(distinct, cache.device))[:, :N_LANES]).copy()
-    lanes[local[:, 0]] = 0
+    drafts, local = cache["draft"], rows
+    if cache.device != CPU:
+        distinct, local = np.unique(rows, return_inverse=True)
+        drafts = to_host(cache.get("draft", to_device(distinct, cache.device)))
     # One product gives the lanes that a message inherits, and how full each lane is.
-    weights = np.stack([probabilities + _FLOOR, np.ones_like(probabilities)], axis=1)
-    for window, weight, start in zip(local, weights, probabilities[:, 0].tolist(), strict=True):
-        inherited, load = weight.dot(lanes.take(window, axis=0))
+    weights = np.ones((len(rows), 2, rows.shape[1]), np.float32)
+    weights[:, 0] = probabilities + _FLOOR
+    new = local[:, 0]
+    drafts[new, :N_LANES], drafts[new, N_LANES:] = 0, weights[:, 0]
+    lanes, product = drafts[:, :N_LANES], np.empty((2, drafts.shape[1]), np.float32)
+    inherited, load = product[:, :N_LANES]
+    for row, window, weight, start in zip(
+        new.tolist(), local, weights, probabilities[:, 0].tolist(), strict=True
+    ):
+        weight.dot(drafts.take(window, 0), product)
         # The thread that it may start gets the emptiest lane.
         inherited[load.argmin()] += start
-        np.add(inherited, _FLOOR, out=lanes[window[0]])
-    cache.put(rows[:, 0], draft=np.concatenate([lanes[local[:, 0]], weights[:, 0]], axis=1))
+        np.add(inherited, _FLOOR, lanes[row])
+    if cache.device != CPU:
+        cache.put(rows[:, 0], draft=drafts[new])
 
 
 def store_drafts(cache: FeatureCache, entries: Sequence[Entry], n_places: int) -> None:

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
-from unsnarl.models.device import DeviceArray, arange, cast, namespace
+import numpy as np
+
+from unsnarl.models.arrays import Floats
+from unsnarl.models.device import DeviceArray, arange, at_least, cast, constant, namespace, planes
+from unsnarl.models.features.selection import Selection
 from unsnarl.models.features.thread import Forest
-from unsnarl.models.features.windows import Selection
 
 RELATIONS = ("same_thread", "same_sender", "draft_link", "names_sender")
 """The kinds of edge between two messages."""
@@ -33,9 +36,9 @@ def build_graph(forest: Forest, *, n_users: int, mask: DeviceArray, **given: Dev
     xp, pick, facts = forest.xp, forest.pick, forest.facts
     sender, addressee = pick(facts.sender), pick(facts.addressee)
     same_sender = cast(sender[:, :, None] == sender[:, None])
-    links = pick(forest.own_parents.mT)
+    links = pick.of_columns(forest.own_parents)
     edges = {
-        "same_thread": pick(forest.same_thread.mT),
+        "same_thread": pick.of_columns(forest.same_thread),
         "same_sender": same_sender,
         "draft_link": links + links.mT,
         "names_sender": cast(addressee[:, :, None] == sender[:, None]),
@@ -44,20 +47,24 @@ def build_graph(forest: Forest, *, n_users: int, mask: DeviceArray, **given: Dev
     order = xp.argsort(cast(~is_latest, "uint8"), stable=True)[:, :n_users]
     users = Selection(order, sender.shape[1])(xp.where(is_latest, sender, -1))[..., None]
     wrote = cast(users == facts.sender[:, None])
-    place = arange(facts.sender.shape[1], sender)
-    distance = abs(place[:, None] - place)
-    near = cast((distance > 0) & (distance <= _NEAR_PLACES))
     return WindowGraph(
         mask=mask,
-        relations=xp.stack([edges[name] for name in RELATIONS], axis=1),
+        relations=planes(*[edges[name] for name in RELATIONS]).swapaxes(0, 1),
         authors=cast(users == sender[:, None]) + _ADDRESSEE_WEIGHT * cast(users == addressee[:, None]),
-        user_pmi=_positive_pmi(wrote @ near @ wrote.mT),
+        user_pmi=_positive_pmi(wrote @ _near(wrote.shape[2], wrote) @ wrote.mT),
         **given,
     )
+
+
+@constant
+def _near(n_places: int) -> Floats:
+    distance = abs(np.arange(n_places)[:, None] - np.arange(n_places))
+    near: Floats = ((distance > 0) & (distance <= _NEAR_PLACES)).astype(np.float32)
+    return near
 
 
 def _positive_pmi(together: DeviceArray) -> DeviceArray:
     """From how often each two users speak close together. Counted in the window, so the state stays bounded."""
     alone = together.sum(axis=2, keepdims=True)
-    expected = (alone * alone.mT).clip(1, None)
-    return namespace(together).log((together * alone.sum(axis=1, keepdims=True) / expected).clip(1, None))
+    expected = at_least(alone * alone.mT, 1)
+    return namespace(together).log(at_least(together * alone.sum(axis=1, keepdims=True) / expected, 1))

@@ -6,16 +6,27 @@ from typing import NamedTuple
 import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints, unit
-from unsnarl.models.device import DeviceArray, arange, cast, gather, namespace, to_device
+from unsnarl.models.device import (
+    DeviceArray,
+    arange,
+    at_least,
+    cast,
+    gather,
+    in_order,
+    namespace,
+    to_device,
+    zeros,
+)
 from unsnarl.models.encoders.static import EncodedWords
 from unsnarl.models.feature_cache import FeatureCache, rows_of
 from unsnarl.models.features import message
 from unsnarl.models.features.grams import rarest_grams
 from unsnarl.models.features.pair import PAIR
 from unsnarl.models.features.pair_source import Pairs
+from unsnarl.models.features.selection import AllPlaces, Selection
 from unsnarl.models.features.storing import N_KEYWORDS, store_messages
 from unsnarl.models.features.thread import THREAD, Forest, WindowFacts
-from unsnarl.models.features.windows import Selection, Windows
+from unsnarl.models.features.windows import Windows
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.graph import WindowGraph, build_graph
@@ -126,7 +137,7 @@ class ReplyInputs:
         tokens, last = cache.get("tokens", rows), cache.get("n_tokens", rows)[:, None] - 1
         step = arange(tokens.shape[1], tokens)
         # The first, second and last token, where "yes", "thanks" and "?" stand.
-        edges = namespace(last).concatenate([last * 0, last.clip(0, 1), last.clip(0, None)], axis=1)
+        edges = namespace(last).concatenate([last * 0, cast(last > 0, "int64"), at_least(last, 0)], axis=1)
         inputs = (
             cache.get("message_features", rows)[:, self._tables["message_columns"]],
             self.embeddings(rows),
@@ -149,27 +160,25 @@ class ReplyInputs:
 
     def pruner(self, windows: Windows) -> DeviceArray:
         """The input of `network.Pruner`: [features, windows, places]."""
-        pairs = Pairs(windows, _all_places(windows))
-        return windows.xp.moveaxis(self.pruner_columns.compute(pairs, pairs.mask), -1, 0)
+        return self.pruner_columns.planes(Pairs(windows, AllPlaces(windows.rows)), windows.mask)
 
     def shortlist(self, windows: Windows, pruner_logits: DeviceArray | None) -> Shortlist:
         """The start and the pruner's best candidates, or all of them if the model has no pruner."""
         xp, barred = windows.xp, self._barred(windows)
-        pick = _all_places(windows)
-        if pruner_logits is not None:
-            logits = xp.where(
-                windows.place == 0, -_BARRED, pruner_logits + barred + _BARRED * cast(~windows.mask)
-            )
+        if pruner_logits is None:
+            pick: Selection = AllPlaces(windows.rows)
+        else:
+            logits = pruner_logits + barred + _BARRED * cast(~windows.mask)
+            logits[:, 0] = -_BARRED
             best = xp.argsort(-logits, stable=True)[:, : self.config.n_candidates]
-            kept = Selection(best, len(windows.place)).spread(cast(best >= 0)) > 0
-            pick = Selection(pick.places[kept].reshape(best.shape), len(windows.place))
+            pick = Selection(in_order(best), len(windows.place))
         pairs = Pairs(windows, pick)
         return Shortlist(
             places=pick.places,
             rows=pick(windows.rows),
             features=self.pair_columns.compute(pairs, pairs.mask),
             mask=cast(pairs.mask),
-            barred=pick(barred) - self.config.fading * xp.log((pairs.age / _DAY).clip(1, None)),
+            barred=pick(barred) - self.config.fading * xp.log(at_least(pairs.age / _DAY, 1)),
             word_edges=pairs.shared[..., :N_KEYWORDS],
             facts=WindowFacts(*(getattr(windows, name) for name in WindowFacts._fields)),
         )
@@ -202,6 +211,8 @@ class ReplyInputs:
     def _barred(self, windows: Windows) -> DeviceArray:
         """A parent is never across the wall of a platform's thread container, and nothing starts inside one."""
         roots = self.cache.get("root_hash", windows.rows)
+        if not roots.any():
+            return zeros(roots.shape, roots)
         inside = (roots == roots[:, :1]) | (self.cache.get("id_hash", windows.rows) == roots[:, :1])
         barred = ~inside
         barred[:, 0] = (roots[:, 0] != 0) & (inside & windows.earlier).any(axis=1)
@@ -211,13 +222,9 @@ class ReplyInputs:
         return gather(self._tables["word_vectors"], self.cache.get("word_ids", rows))
 
 
-def _all_places(windows: Windows) -> Selection:
-    return Selection(windows.xp.broadcast_to(windows.place, windows.rows.shape), len(windows.place))
-
-
 def _read_tokens(encoded: EncodedWords) -> tuple[Ints, Ints]:
     """The ids [messages, tokens] of each message's first and last tokens, and how many there are."""
-    lengths, step = np.diff(encoded.offsets)[:, None], np.arange(N_FIRST_TOKENS + N_LAST_TOKENS)
+    lengths, step = encoded.lengths[:, None], np.arange(N_FIRST_TOKENS + N_LAST_TOKENS)
     skipped = np.maximum(lengths - len(step), 0) * (step >= N_FIRST_TOKENS)
     ids = encoded.ids.take(encoded.offsets[:-1, None] + step + skipped, mode="clip") * (step < lengths)
     return ids, np.minimum(lengths[:, 0], len(step))

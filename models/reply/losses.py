@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from unsnarl.models.arrays import Ints
-from unsnarl.models.features.windows import Selection
+from unsnarl.models.features.selection import Selection
 from unsnarl.models.layers import MASKED
 from unsnarl.models.networks import tensors
 from unsnarl.models.reply.examples import Examples

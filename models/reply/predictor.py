@@ -1,12 +1,12 @@
 """Ranks the candidates of each new message."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from unsnarl.errors import needs_extra
 from unsnarl.models.arrays import Array, Floats, Ints
-from unsnarl.models.device import CPU, DeviceArray, namespace, softmax, to_device, to_host
+from unsnarl.models.device import CPU, DeviceArray, highest, softmax, to_device, to_host
 from unsnarl.models.encoders.static import EncodedWords
 from unsnarl.models.feature_cache import FeatureCache, row_matrix, rows_of
 from unsnarl.models.registry import ModelRegistry
@@ -63,11 +63,13 @@ class ReplyPredictor:
                 rankings[start + index] = ranking
         return self._reranker.rerank(windows, rankings) if self._reranker else rankings
 
-    def _rank(self, host_rows: Ints, is_native: Array, is_wanted: Array) -> list[tuple[int, Ranking]]:
+    def _rank(self, host_rows: Ints, is_native: Array, is_wanted: Array) -> Iterable[tuple[int, Ranking]]:
         device = self.cache.device
         rows = to_device(host_rows, device)
-        links = to_host(self._inputs.native_links(rows))
-        scored = np.flatnonzero(is_wanted | ~is_native)
+        links = np.zeros(host_rows.shape, np.float32)
+        if is_native.any():
+            links = to_host(self._inputs.native_links(rows))
+        scored = (is_wanted | ~is_native).nonzero()[0]
         if not len(scored):
             link_drafts(self.cache, host_rows, links)
             return []
@@ -81,14 +83,18 @@ class ReplyPredictor:
         links[scored] = np.where(is_native[scored, None], links[scored], to_host(draft))
         link_drafts(self.cache, host_rows, links)
 
-        is_sure = to_host(namespace(draft).amax(probabilities, axis=1)) > self.config.sure_above
-        doubtful = to_device(np.flatnonzero(is_wanted[scored] & ~is_sure), device)
+        is_sure = to_host(highest(probabilities, 1)) > self.config.sure_above
+        doubtful = to_device((is_wanted[scored] & ~is_sure).nonzero()[0], device)
         if len(doubtful):
             some = shortlist.subset(doubtful)
             logits = self._ranker(states[doubtful], *self._inputs.graph(some, draft[doubtful]))[0]
             probabilities[doubtful] = _probabilities(logits, some)
-        rankings = zip(scored.tolist(), rank(to_host(shortlist.places), to_host(probabilities)), strict=True)
-        return [(index, ranking) for index, ranking in rankings if is_wanted[index]]
+        kept = is_wanted[scored]
+        return zip(
+            scored[kept].tolist(),
+            rank(to_host(shortlist.places)[kept], to_host(probabilities)[kept]),
+            strict=True,
+        )
 
 
 def _probabilities(logits: DeviceArray, shortlist: Shortlist) -> DeviceArray:

@@ -167,7 +167,7 @@ def new_config(encoder: Encoder, lexicon_size: int, without: tuple[str, ...]) ->
         draft_reads_states=True,
         dropout_prob=0.2,
         without=without,
-        sure_above=0.8,
+        sure_above=0.7,
         start_weight=1.0,
         outsider_weight=0.8,
         length_penalty=0.1,

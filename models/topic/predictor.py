@@ -66,3 +66,8 @@ def thread_context(window: Sequence[Entry]) -> Sequence[Entry]:
     thread = window[0].annotation.thread
     own = [entry for entry in window if entry.annotation.thread == thread]
     return group_context(own if len(own) > 1 else window)
+
+
+def is_group_context(context: Sequence[Entry], window: Sequence[Entry]) -> bool:
+    """Whether a context that was taken from a window is its `group_context`."""
+    return context[-1] is window[len(context) - 1] and len(context) == min(len(window), 1 + N_CONTEXT)
