@@ -4,6 +4,7 @@ It is online. What it says about a message depends on that message and the earli
 later ones, on other groups, or on how the input was cut into batches.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -19,22 +20,26 @@ from unsnarl.schema import REQUIRED_FIELDS, Event, Message, in_zone, parse_messa
 from unsnarl.settings import Settings
 from unsnarl.window import KEPT_CHARS, Annotation, Entry, Group, dump_group, load_group, pack_group
 
-__all__ = ["BATCH_SIZE", "Engine", "Probe", "Record", "event_id_of"]
+__all__ = ["BATCH_SIZE", "FEED_SIZE", "Engine", "Probe", "Record", "event_id_of"]
 
 Record = Message | Mapping[str, Any]
 
 BATCH_SIZE = 512
 """How many records the models take at a time; larger batches are no quicker."""
+FEED_SIZE = 8 * BATCH_SIZE
+"""How many to feed at a time. Where many groups take turns, each then has a few messages in a row."""
+
+_Numbered = tuple[int, Message, Event | None]
 
 
 @dataclass
 class _Batch:
     """Records that have entered their groups' state and wait for the models."""
 
-    results: list[Event | tuple[Message, Annotation]] = field(default_factory=list)
+    results: dict[int, Event | tuple[Message, Annotation]] = field(default_factory=dict)
+    """By each record's place in the input."""
     arrivals: list[Arrival] = field(default_factory=list)
     stale: list[Entry] = field(default_factory=list)
-    groups: set[str] = field(default_factory=set)
 
 
 class Engine:
@@ -46,6 +51,8 @@ class Engine:
         self._intake = Intake(self.settings.window, self.library.static.idf)
         self._annotator = Annotator(self.library, probe)
         self._groups: dict[str, Group] = {}
+        self._unread: set[str] = set()
+        """The groups that may have entries without vectors: restored, or changed."""
 
     def feed(self, record: Record) -> Event:
         """The event of one record: a `Message`, or a mapping with its fields."""
@@ -79,9 +86,11 @@ class Engine:
         del group.entries[self.settings.window :]
         self.drop(group.name)
         self._groups[group.name] = group
+        self._unread.add(group.name)
 
     def drop(self, group: str) -> None:
         """Free a group's state."""
+        self._unread.discard(group)
         if group in self._groups:
             self._annotator.cache.release(self._groups.pop(group).entries)
 
@@ -92,29 +101,41 @@ class Engine:
         return message
 
     def _run(self, records: Sequence[tuple[Message, Event | None]]) -> list[Event]:
-        events: list[Event] = []
-        batch = _Batch()
-        for message, published in records:
-            is_change = message.kind not in ("message", "notice")
-            # A change must not reach the texts that earlier, waiting messages are to be compared with.
-            if len(batch.results) == BATCH_SIZE or (is_change and message.group in batch.groups):
-                events += self._finish(batch)
-                batch = _Batch()
-            group = self._groups.get(message.group) or self._groups.setdefault(
-                message.group, Group(message.group)
-            )
-            if is_change:
-                batch.results.append(self._change(group, message))
+        """Take the groups in turns, so that a group's windows are compared while they are in the CPU's cache."""
+        queues: dict[str, deque[_Numbered]] = defaultdict(deque)
+        for index, (message, published) in enumerate(records):
+            queues[message.group].append((index, message, published))
+        turns, events = deque(queues.items()), dict[int, Event]()
+        while turns:
+            batch = _Batch()
+            for _ in range(len(turns)):
+                name, queue = turns.popleft()
+                self._take(self._groups.get(name) or self._groups.setdefault(name, Group(name)), queue, batch)
+                if queue:
+                    turns.append((name, queue))
+                if len(batch.results) == BATCH_SIZE:
+                    break
+            events |= self._finish(batch)
+        return [events[index] for index in range(len(records))]
+
+    def _take(self, group: Group, queue: deque[_Numbered], batch: _Batch) -> None:
+        """Move a group's next records into the batch, as far as they can be answered together."""
+        has_waiting = False
+        while queue and len(batch.results) < BATCH_SIZE:
+            index, message, published = queue[0]
+            if message.kind in ("message", "notice"):
+                batch.results[index] = self._admit(group, message, published, batch)
+                has_waiting = True
+            elif has_waiting:
+                # A change must not reach the texts that earlier, waiting messages are to be compared with.
+                return
             else:
-                batch.results.append(self._admit(group, message, published, batch))
-        return events + self._finish(batch)
+                batch.results[index] = self._change(group, message)
+            queue.popleft()
 
     def _admit(
         self, group: Group, message: Message, published: Event | None, batch: _Batch
     ) -> tuple[Message, Annotation]:
-        if group.name not in batch.groups:
-            batch.groups.add(group.name)
-            batch.stale += [entry for entry in group.entries if not entry.row]
         if message.id in group.annotations:
             return _as_first_given(group, message), group.annotations[message.id]
         if message.kind == "notice":
@@ -124,6 +145,9 @@ class Engine:
             if getattr(message, link) == message.id:
                 linked = replace(linked, **{link: None})
         anchor = group.annotations.get(linked.reply_to or linked.thread_root or "")
+        if group.name in self._unread:
+            self._unread.remove(group.name)
+            batch.stale += [entry for entry in group.entries if not entry.row]
         window = self._intake.admit(group, linked)
         batch.arrivals.append(Arrival(group, window, anchor, published))
         return linked, window[0].annotation
@@ -149,16 +173,19 @@ class Engine:
             **given,
         )
         self._annotator.refresh(self._intake.change(group, change))
+        self._unread.add(group.name)
         return replace(change, thread=annotation.thread) if annotation else change
 
-    def _finish(self, batch: _Batch) -> list[Event]:
+    def _finish(self, batch: _Batch) -> dict[int, Event]:
         if batch.arrivals:
             self._annotator.annotate(batch.arrivals, batch.stale)
             full = (
                 arrival.window for arrival in batch.arrivals if len(arrival.window) > self.settings.window
             )
             self._annotator.cache.release(window[-1] for window in full)
-        return [result if isinstance(result, Event) else _event(*result) for result in batch.results]
+        return {
+            index: each if isinstance(each, Event) else _event(*each) for index, each in batch.results.items()
+        }
 
 
 def _as_first_given(group: Group, repeat: Message) -> Message:

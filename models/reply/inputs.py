@@ -131,10 +131,10 @@ class ReplyInputs:
             "sentence_embedding" if "sentence_embedding" in self.cache else "static_embedding", rows
         )
 
-    def arrival(self, rows: DeviceArray) -> tuple[DeviceArray, ...]:
-        """The inputs of `network.MessageEncoder` for these rows."""
+    def arrival(self, rows: DeviceArray, max_tokens: int | None = None) -> tuple[DeviceArray, ...]:
+        """The inputs of `network.MessageEncoder` for these rows. To say how long the longest is spares padding."""
         cache, vectors = self.cache, self._tables["word_vectors"]
-        tokens, last = cache.get("tokens", rows), cache.get("n_tokens", rows)[:, None] - 1
+        tokens, last = cache.get("tokens", rows)[:, :max_tokens], cache.get("n_tokens", rows)[:, None] - 1
         step = arange(tokens.shape[1], tokens)
         # The first, second and last token, where "yes", "thanks" and "?" stand.
         edges = namespace(last).concatenate([last * 0, cast(last > 0, "int64"), at_least(last, 0)], axis=1)

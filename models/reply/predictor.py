@@ -44,10 +44,11 @@ class ReplyPredictor:
         """Compute the per-message features and states of entries. `sentences` are a transformer's embeddings."""
         self._inputs.store(entries, words, sentences)
         store_drafts(self.cache, entries, self._n_places)
-        rows = to_device(rows_of(entries), self.cache.device)
-        for start in range(0, len(rows), self._batch):
-            some = rows[start : start + self._batch]
-            self.cache.put(some, reply_state=self._arrival(*self._inputs.arrival(some))[0])
+        rows = rows_of(entries)
+        for batch in words.by_length(self._batch):
+            some = to_device(rows[batch], self.cache.device)
+            inputs = self._inputs.arrival(some, int(words.lengths[batch[-1]]))
+            self.cache.put(some, reply_state=self._arrival(*inputs)[0])
 
     def rank(self, windows: Sequence[Sequence[Entry]], wanted: Sequence[bool]) -> list[Ranking]:
         """Rank the `wanted` ones of windows whose entries have been read, given in order of arrival.

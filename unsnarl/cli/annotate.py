@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 @with_source
 def annotate(source: "Source", settings: Settings) -> None:
     """Print one annotated event a line, for each message of FILE."""
-    from unsnarl.engine import BATCH_SIZE, Engine
+    from unsnarl.engine import BATCH_SIZE, FEED_SIZE, Engine
     from unsnarl.terminal import json_lines
 
     source.progress = not sys.stdout.isatty()
     engine = Engine(settings)
-    for batch in source.batches(BATCH_SIZE):
+    for batch in source.batches(BATCH_SIZE, FEED_SIZE):
         sys.stdout.buffer.write(json_lines(engine.feed_many(batch)))
         sys.stdout.buffer.flush()

@@ -69,15 +69,19 @@ class Source:
     def __iter__(self) -> Iterator[Message]:
         return chain.from_iterable(self._pieces())
 
-    def batches(self, size: int) -> Iterator[list[Message]]:
-        """The messages in lists of `size`; a shorter one at the end, or rather than wait on a pipe."""
+    def batches(self, size: int, max_size: int = 0) -> Iterator[list[Message]]:
+        """The messages in lists of `size`; a shorter one at the end, or rather than wait on a pipe.
+
+        With `max_size`, each list is twice as long as the last, up to that, so that the first comes soon.
+        """
         batch: list[Message] = []
         try:
             for piece in self._pieces():
                 batch += piece
-                ready = len(batch) if self._file is None else len(batch) - len(batch) % size
-                yield from (batch[start : min(start + size, ready)] for start in range(0, ready, size))
-                del batch[:ready]
+                while len(batch) >= size or (batch and self._file is None):
+                    yield batch[:size]
+                    del batch[:size]
+                    size = max(size, min(2 * size, max_size))
         except InputError:
             if batch:
                 yield batch

@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple, cast
 
 import msgspec
 
-from unsnarl.engine import BATCH_SIZE, Engine
+from unsnarl.engine import FEED_SIZE, Engine
 from unsnarl.exports import Source
 from unsnarl.schema import Act, Event, Message, ParentSource, Status
 from unsnarl.settings import Settings
@@ -73,10 +73,10 @@ def load(source: Source, settings: Settings, scope_words: str = "") -> LoadedCha
     llm = Llm.from_environment()
     engine = Engine(settings)
     chat = LoadedChat(Narrator(engine.library, llm), {}, {}, {})
-    batches: Iterable[Sequence[Message]] = source.batches(BATCH_SIZE)
+    batches: Iterable[Sequence[Message]] = source.batches(FEED_SIZE)
     if scope_words.strip():
         records = _records_in_scope(list(source), scope_words, settings, chat)
-        batches = (records[start : start + BATCH_SIZE] for start in range(0, len(records), BATCH_SIZE))
+        batches = (records[start : start + FEED_SIZE] for start in range(0, len(records), FEED_SIZE))
     annotated = fold(_light(event) for batch in batches for event in engine.feed_many(batch))
     for group, events in by_group(annotated).items():
         scope = chat.scopes.setdefault(group, Scope())
