@@ -8,7 +8,7 @@ from torch import Tensor, nn
 with warnings.catch_warnings(action="ignore"):  # its import calls torch.jit.script, which torch deprecates
     from torch_geometric.nn import DenseGATConv, DenseGCNConv
 
-__all__ = ["MASKED", "AttentionPooling", "BiRNN", "DenseGCNConv", "GraphAttention", "feed_forward"]
+__all__ = ["MASKED", "AttentionPooling", "BiRNN", "DenseGCNConv", "GraphAttention", "feed_forward", "weighted_sum"]
 
 MASKED = -1e4
 """Added to a logit to take it out of a softmax. Finite, so that a row with nothing left is still a number."""
@@ -24,6 +24,12 @@ def feed_forward(
         nn.Dropout(dropout_prob),
         nn.Linear(hidden_width, out_width),
     )
+
+
+def weighted_sum(states: Tensor, weights: Tensor) -> Tensor:
+    """[batch, steps, width] and [batch, steps] to [batch, width], rounded alike however much padding follows."""
+    # For a single row of weights, onnxruntime adds the steps in an order that depends on their number.
+    return (torch.stack([weights, weights], 1) @ states)[:, 0]
 
 
 class BiRNN(nn.Module):
@@ -51,8 +57,7 @@ class AttentionPooling(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """[batch, steps, width] and [batch, steps] to [batch, width]."""
-        weights: Tensor = (self.score(states)[..., 0] + (1 - mask) * MASKED).softmax(-1)
-        return (weights[:, None] @ states)[:, 0]
+        return weighted_sum(states, (self.score(states)[..., 0] + (1 - mask) * MASKED).softmax(-1))
 
 
 class GraphAttention(DenseGATConv):  # type: ignore[misc]

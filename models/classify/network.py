@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from unsnarl.models.classify.config import ClassifyConfig
-from unsnarl.models.layers import MASKED, BiRNN, DenseGCNConv
+from unsnarl.models.layers import MASKED, BiRNN, DenseGCNConv, weighted_sum
 
 PARTS = ("bilstm", "gcn", "words", "grams")
 """What an ablation may leave out."""
@@ -35,7 +35,7 @@ class BertBgcn(nn.Module):
         if self.gcn:
             states = states + self.gcn[0](tokens, edges, add_loop=False).relu()
             states = states + self.gcn[1](states, edges, add_loop=False).relu()
-        mean = (mask[:, None] @ states)[:, 0] / mask.sum(1, keepdim=True)
+        mean = weighted_sum(states, mask) / mask.sum(1, keepdim=True)
         peak = (states + (1 - mask[..., None]) * MASKED).amax(1)
         logits: Tensor = self.output(self.dropout(torch.cat([mean, peak], -1)))
         return logits
