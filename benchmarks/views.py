@@ -1,6 +1,7 @@
 """Time and memory of `threads`, `summarize`, `segment` and `report`, against `annotate` on the same chat.
 
 The chat is FILE's messages, repeated as one group until there are enough; a tenth of it shows how time grows.
+With `--against CHECKOUT`, each command also runs from that checkout, in turns with this one.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from unsnarl.exports import Source
 from unsnarl.schema import Message, to_json
 
 COMMANDS = ("annotate", "threads", "summarize", "segment", "report")
+TURNS = 3
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
 
@@ -34,12 +36,20 @@ def write_chat(path: Path, messages: list[Message], count: int) -> None:
             file.write(to_json(message) + b"\n")
 
 
-def run(*arguments: str | Path) -> tuple[float, float]:
+def run(*arguments: str | Path, checkout: Path | None = None) -> tuple[float, float]:
     """A command's seconds of CPU, and its peak memory in MB."""
-    process = subprocess.Popen([sys.executable, "-m", "unsnarl", *arguments], stdout=subprocess.DEVNULL)
+    command = [sys.executable, "-m", "unsnarl", *arguments]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, f"{arguments} failed"
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def share_of(checkout: Path, *arguments: str | Path) -> float:
+    """A command's time as a share of its time in another checkout, over a few runs of each in turns."""
+    turns = [(run(*arguments)[0], run(*arguments, checkout=checkout)[0]) for _ in range(TURNS)]
+    ours, theirs = map(sum, zip(*turns, strict=True))
+    return ours / theirs
 
 
 def seconds_to_open(page: Path) -> float:
@@ -58,6 +68,7 @@ def main() -> None:
     parser.add_argument("file", nargs="?", default=str(files("unsnarl") / "sample.jsonl"))
     parser.add_argument("--messages", type=int, default=50_000)
     parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=COMMANDS)
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     given = parser.parse_args()
     messages = [message for message in Source(given.file) if message.kind == "message"]
     with tempfile.TemporaryDirectory() as folder:
@@ -66,7 +77,12 @@ def main() -> None:
             write_chat(chat, messages, count)
             first = None
             for command in given.commands:
-                seconds, peak = run(command, chat, *(("-o", page) if command == "report" else ()))
+                arguments = command, chat, *(("-o", page) if command == "report" else ())
+                if given.against and count == given.messages:
+                    print(
+                        f"{command}: {share_of(given.against, *arguments):.2f} of its time in {given.against}"
+                    )
+                seconds, peak = run(*arguments)
                 first = first or seconds
                 print(
                     f"{count:>9,} messages  {command:<9} {seconds:6.1f} s"

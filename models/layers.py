@@ -8,7 +8,15 @@ from torch import Tensor, nn
 with warnings.catch_warnings(action="ignore"):  # its import calls torch.jit.script, which torch deprecates
     from torch_geometric.nn import DenseGATConv, DenseGCNConv
 
-__all__ = ["MASKED", "AttentionPooling", "BiRNN", "DenseGCNConv", "GraphAttention", "feed_forward", "weighted_sum"]
+__all__ = [
+    "MASKED",
+    "AttentionPooling",
+    "BiRNN",
+    "DenseGCNConv",
+    "GraphAttention",
+    "feed_forward",
+    "weighted_sum",
+]
 
 MASKED = -1e4
 """Added to a logit to take it out of a softmax. Finite, so that a row with nothing left is still a number."""

@@ -34,6 +34,7 @@ class GraphBuilder:
 
     def __init__(self, config: ClassifyConfig, arrays: Mapping[str, Array]) -> None:
         self._config = config
+        self.n_nodes = config.n_nodes
         self._lexicon = Lexicon(arrays["lexicon"])
         self._pmi = np.zeros((config.n_graph_words, config.n_graph_words), np.uint8)
         left, right = arrays["pairs"]

@@ -7,7 +7,7 @@ from unsnarl.models.classify.config import ClassifyConfig
 from unsnarl.models.classify.features import GraphBuilder
 from unsnarl.models.classify.grams import Grams
 from unsnarl.models.device import softmax
-from unsnarl.models.encoders.base import Encoded
+from unsnarl.models.encoders.base import Encoded, like_lengths
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.runtime import Part
 
@@ -18,9 +18,7 @@ def network_logits(part: Part, builder: GraphBuilder, encoded: Encoded, texts: I
     """[texts, labels] for the texts with these indexes."""
     ends = builder.ends(encoded)
     logits = np.empty((len(texts), n_labels), np.float32)
-    order = np.argsort(ends[texts], kind="stable")
-    for start in range(0, len(order), _BATCH):
-        batch = order[start : start + _BATCH]
+    for batch in like_lengths(np.minimum(ends[texts], builder.n_nodes), _BATCH):
         logits[batch] = part(*builder.graphs(encoded, texts[batch], ends))[0]
     return logits
 

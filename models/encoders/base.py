@@ -1,8 +1,9 @@
 """What every encoder gives, whichever profile it serves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,8 @@ from unsnarl.models.arrays import Array, Floats, Ints
 
 MAX_TOKENS = 64
 """How much of a text is encoded, unless a model asks for more."""
+_MAX_PADDING = 160
+"""In tokens: about what one more call of a network costs."""
 
 
 class Padded(NamedTuple):
@@ -61,11 +64,22 @@ class Encoded:
         vectors[~mask] = 0
         return Padded(self.ids[positions] * mask, vectors, mask.astype(np.float32))
 
-    def by_length(self, size: int) -> Iterator[Ints]:
-        """All indexes, in batches of texts of like length, so that little is spent on padding."""
-        order = self.lengths.argsort(kind="stable")
-        for start in range(0, len(order), size):
-            yield order[start : start + size]
+    def by_length(self, size: int, max_tokens: int) -> list[Ints]:
+        """All indexes, in `like_lengths` for a model that reads so many tokens."""
+        return like_lengths(np.minimum(self.lengths, max_tokens), size)
+
+
+def like_lengths(lengths: Ints, size: int) -> list[Ints]:
+    """All indexes, shortest first, in batches of up to `size`. One ends early rather than need much padding."""
+    order = lengths.argsort(kind="stable")
+    edges, padding, longest = [0], 0, 0
+    for place, length in enumerate(lengths[order].tolist()):
+        n_texts = place - edges[-1]
+        padding, longest = padding + (length - longest) * n_texts, length
+        if n_texts == size or padding > _MAX_PADDING:
+            edges.append(place)
+            padding = 0
+    return [order[start:end] for start, end in pairwise([*edges, len(order)]) if end > start]
 
 
 class Encoder(Protocol):

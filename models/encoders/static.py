@@ -64,7 +64,7 @@ class StaticEncoder:
             keys=keys,
             idf=self._idf.take(keys, mode="clip") * (keys > 0),
         )
-        for batch in encoded.by_length(_POOLING_BATCH):
+        for batch in encoded.by_length(_POOLING_BATCH, max_tokens):
             positions, mask = encoded.positions(batch, max_tokens)
             padded = ids[positions]
             # Summed in float64, so that the padding, and with it the batch, cannot change the rounding.

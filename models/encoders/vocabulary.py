@@ -1,24 +1,27 @@
 """From words to the ids of the static vectors."""
 
 import zlib
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from unsnarl.models.arrays import Ints
-from unsnarl.text import words
+from unsnarl.text import cut as cut_words
+from unsnarl.text import normalise
 
 SPECIAL_WORDS = ("<empty>", "<unknown>", "<link>", "<number>")
 _EMPTY, _UNKNOWN, _LINK, _NUMBER = range(4)
 
 _ID_BITS = 20
+_TOKEN_BYTES = 8
 _MAX_PIECES = 4
 _MAX_PIECE_CHARS = 14
 _CHARS_PER_TOKEN = 8
-_MAX_CACHED_WORDS = 100_000
+_MAX_CACHED, _MAX_CACHED_CHARS = 100_000, 24
 
 
 class Tokens(NamedTuple):
@@ -30,7 +33,22 @@ class Tokens(NamedTuple):
     """One number for each distinct word, known or not, at its first token; else 0."""
 
 
-class Vocabulary(dict[str, tuple[int, ...]]):
+class _Memo(dict[str, bytes]):
+    """Keeps what a function gave for short strings. Unlike `lru_cache`, a hit costs only the look-up."""
+
+    def __init__(self, function: Callable[[str], bytes]) -> None:
+        self._function = function
+
+    def __missing__(self, key: str) -> bytes:
+        value = self._function(key)
+        if len(self) >= _MAX_CACHED:
+            self.clear()
+        if len(key) <= _MAX_CACHED_CHARS:
+            self[key] = value
+        return value
+
+
+class Vocabulary:
     """Maps a word to its tokens, each a key and an id packed in one integer.
 
     A word without a vector of its own is spelled with the longest pieces that have one.
@@ -39,29 +57,35 @@ class Vocabulary(dict[str, tuple[int, ...]]):
     def __init__(self, known: Sequence[str], dictionary: Path | None = None) -> None:
         self.ids = {word: index for index, word in enumerate(known)}
         self._dictionary = dictionary
+        self._of_word = _Memo(self._word_tokens).__getitem__
+        self._of_run = _Memo(self._run_tokens).__getitem__
 
     def tokenize(self, texts: Sequence[str], max_tokens: int, cut: Mapping[str, list[str]]) -> Tokens:
         """The first tokens of each text; an empty text has one."""
-        lookup, n_chars = self.__getitem__, max_tokens * _CHARS_PER_TOKEN
-        packed: list[int] = []
-        offsets = [0]
+        n_chars = max_tokens * _CHARS_PER_TOKEN
+        packed = []
         for text in texts:
             start = text[:n_chars]
-            tokens = chain.from_iterable(map(lookup, cut.get(start) or words(start, self._dictionary)))
-            packed += list(tokens)[:max_tokens] or [_EMPTY]
-            offsets.append(len(packed))
-        array = np.array(packed, np.int64)
-        return Tokens(np.array(offsets), array & ((1 << _ID_BITS) - 1), array >> _ID_BITS)
+            parts = (
+                map(self._of_word, cut[start])
+                if start in cut
+                else map(self._of_run, normalise(start).split())
+            )
+            packed.append(b"".join(parts)[: max_tokens * _TOKEN_BYTES] or _pack([_EMPTY]))
+        offsets = np.fromiter(accumulate(map(len, packed), initial=0), np.int64) // _TOKEN_BYTES
+        tokens = np.frombuffer(b"".join(packed), np.int64)
+        return Tokens(offsets, tokens & ((1 << _ID_BITS) - 1), tokens >> _ID_BITS)
 
-    def __missing__(self, word: str) -> tuple[int, ...]:
+    def _run_tokens(self, run: str) -> bytes:
+        """Of what stands between two spaces. No word holds a space, so each run is cut only once."""
+        return b"".join(map(self._of_word, cut_words(run, self._dictionary)))
+
+    def _word_tokens(self, word: str) -> bytes:
         if word in self.ids:
             key, pieces = self.ids[word], [self.ids[word]]
         else:
             key, pieces = zlib.crc32(word.encode(errors="replace")) >> 1 | 1 << _ID_BITS, self._spell(word)
-        if len(self) >= _MAX_CACHED_WORDS:
-            self.clear()
-        tokens = self[word] = (key << _ID_BITS | pieces[0], *pieces[1:])
-        return tokens
+        return _pack([key << _ID_BITS | pieces[0], *pieces[1:]])
 
     def _spell(self, word: str) -> list[int]:
         if word.startswith(("http://", "https://")):
@@ -78,3 +102,7 @@ class Vocabulary(dict[str, tuple[int, ...]]):
                 pieces.append(self.ids[word[start:end]])
             start = end or start + 1
         return pieces or [_UNKNOWN]
+
+
+def _pack(tokens: Sequence[int]) -> bytes:
+    return array("q", tokens).tobytes()

@@ -35,6 +35,7 @@ from unsnarl.window import Entry
 
 N_FIRST_TOKENS, N_LAST_TOKENS = 16, 4
 """What the reader gets of a long message."""
+N_READ_TOKENS = N_FIRST_TOKENS + N_LAST_TOKENS
 _STATISTICS = ("pmi_codes", "pmi_values", "gram_weights", "centre", "lexicon")
 _BARRED = -1e4
 _DAY = 86_400
@@ -224,7 +225,7 @@ class ReplyInputs:
 
 def _read_tokens(encoded: EncodedWords) -> tuple[Ints, Ints]:
     """The ids [messages, tokens] of each message's first and last tokens, and how many there are."""
-    lengths, step = encoded.lengths[:, None], np.arange(N_FIRST_TOKENS + N_LAST_TOKENS)
+    lengths, step = encoded.lengths[:, None], np.arange(N_READ_TOKENS)
     skipped = np.maximum(lengths - len(step), 0) * (step >= N_FIRST_TOKENS)
     ids = encoded.ids.take(encoded.offsets[:-1, None] + step + skipped, mode="clip") * (step < lengths)
     return ids, np.minimum(lengths[:, 0], len(step))

@@ -13,7 +13,7 @@ from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.choice import Ranking, rank
 from unsnarl.models.reply.config import ReplyConfig
 from unsnarl.models.reply.drafts import link_drafts, store_drafts
-from unsnarl.models.reply.inputs import ReplyInputs, Shortlist
+from unsnarl.models.reply.inputs import N_READ_TOKENS, ReplyInputs, Shortlist
 from unsnarl.window import Entry
 
 # Windows at a time: on a CPU, few enough for their arrays to stay in its cache.
@@ -45,7 +45,7 @@ class ReplyPredictor:
         self._inputs.store(entries, words, sentences)
         store_drafts(self.cache, entries, self._n_places)
         rows = rows_of(entries)
-        for batch in words.by_length(self._batch):
+        for batch in words.by_length(self._batch, N_READ_TOKENS):
             some = to_device(rows[batch], self.cache.device)
             inputs = self._inputs.arrival(some, int(words.lengths[batch[-1]]))
             self.cache.put(some, reply_state=self._arrival(*inputs)[0])

@@ -35,7 +35,7 @@ def tag_probabilities(
 ) -> Floats:
     """[texts, tags] from a network, stored or in training, and from any `KnnTagger.logits`."""
     logits = np.empty((len(encoded), len(config.tags)), np.float32)
-    for batch in encoded.by_length(_BATCH):
+    for batch in encoded.by_length(_BATCH, config.max_tokens):
         logits[batch] = part(*featurizer.batch(documents, encoded, batch))[0].mean(axis=1)
     if votes is not None:
         blended = logits + config.vote_share * (votes - logits)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsnarl.models.arrays import Array, Floats, Ints
+from unsnarl.models.encoders.base import like_lengths
 from unsnarl.models.features.titles import WORD
 from unsnarl.models.lexicon import Lexicon
 from unsnarl.models.marks.table import sigmoid
@@ -53,9 +54,8 @@ class TitlePredictor:
         inputs = WordInputs(offsets, ids, self._columns.stack(features))
         logits = np.empty(len(ids), np.float32)
         phrases = np.empty((len(ids), MAX_PHRASE_WORDS, len(PHRASE_OUTPUTS)), np.float32)
-        order = np.argsort(np.diff(offsets), kind="stable")
-        for start in range(0, len(order), _BATCH):
-            positions, real, arrays = inputs.padded(order[start : start + _BATCH], self._table, self._lexicon)
+        for batch in like_lengths(np.diff(offsets), _BATCH):
+            positions, real, arrays = inputs.padded(batch, self._table, self._lexicon)
             logits[positions[real]], phrases[positions[real]] = (found[real] for found in self._part(*arrays))
         outputs = (sigmoid(logits), *sigmoid(phrases).transpose(2, 0, 1))
         return dict(zip(("in_title", *PHRASE_OUTPUTS), outputs, strict=True))

@@ -34,7 +34,7 @@ class TopicPredictor:
         rows = rows_of(entries)
         if self._embeddings == "topic_embedding":
             self._cache.put(rows, topic_embedding=encoded.sentences)
-        for batch in encoded.by_length(_BATCH):
+        for batch in encoded.by_length(_BATCH, N_TOKENS):
             _, tokens, mask = encoded.pad(batch, N_TOKENS)
             self._cache.put(rows[batch], topic_state=self._tower(tokens, mask, encoded.sentences[batch])[0])
 
