@@ -17,7 +17,6 @@ DeviceArray = Any
 """A NumPy array or a torch tensor."""
 
 A = TypeVar("A")
-K = TypeVar("K", bound=Hashable)
 
 CPU = "cpu"
 
@@ -65,7 +64,7 @@ def at_least(array: DeviceArray, floor: float) -> DeviceArray:
 def highest(array: DeviceArray, axis: int, *, keepdims: bool = False) -> DeviceArray:
     """The maximum along an axis."""
     if isinstance(array, np.ndarray):
-        return np.maximum.reduce(array, axis, keepdims=keepdims)
+        return array.max(axis, keepdims=keepdims)
     return array.amax(axis, keepdims)
 
 
@@ -86,7 +85,7 @@ def gather(table: DeviceArray, indexes: DeviceArray, axis: int = 0) -> DeviceArr
     return table[(*[slice(None)] * axis, indexes)]
 
 
-def constant(make: Callable[[K], Array]) -> Callable[[K, DeviceArray], DeviceArray]:
+def constant(make: Callable[[Any], Array]) -> Callable[[Hashable, DeviceArray], DeviceArray]:
     """For an array that depends on a key alone, such as a size: it is made once, on another array's device."""
     on_device = cache(lambda key, device: to_device(make(key), device))
     return lambda key, like: on_device(key, like.device)

@@ -17,7 +17,7 @@ from unsnarl.models.reply.predictor import ReplyPredictor
 from unsnarl.models.topic.clusters import assign_topic, extend_topic, topic_shares
 from unsnarl.models.topic.predictor import TopicPredictor, group_context, is_group_context, thread_context
 from unsnarl.schema import Act, Event
-from unsnarl.window import Annotation, Entry, Group
+from unsnarl.window import Annotation, Entry, Group, Rewrite
 
 _SETTLED = ("parent", "parent_source", "confidence", "thread", "topic_shift", "topic_score", "topic", "act")
 _DIGITS = 5
@@ -64,14 +64,16 @@ class Annotator:
         self._act = Classifier(library, ACT)
         self._classifiers = {name: Classifier(library, f"labels/{name}") for name in library.names("labels")}
 
-    def annotate(self, arrivals: Sequence[Arrival], stale: Sequence[Entry]) -> None:
-        """Annotate the arrivals. `stale` are earlier entries without vectors: restored, or edited."""
-        if stale:
+    def annotate(
+        self, arrivals: Sequence[Arrival], stale: Sequence[Entry], rewrites: Sequence[Rewrite]
+    ) -> None:
+        """Annotate the arrivals. `stale` are earlier entries without vectors; `rewrites` came among the arrivals."""
+        if stale := [*stale, *(new for _, new in rewrites)]:
             self._read(stale)
         windows = [arrival.window for arrival in arrivals]
         encode = self._read([window[0] for window in windows])
         with self._stage("reply"):
-            rankings = self._reply.rank(windows, list(map(self._needs_ranking, arrivals)))
+            rankings = self._reply.rank(windows, list(map(self._needs_ranking, arrivals)), rewrites)
         with self._stage("topic"):
             in_group = self._weigh_starts(windows, rankings)
         with self._stage("reply"):
@@ -86,16 +88,17 @@ class Annotator:
             }
             for index, (arrival, act) in enumerate(zip(arrivals, acts, strict=True)):
                 _label(arrival, cast(Act, act), {name: found[index] for name, found in labels.items()})
+        self.cache.release(old for old, _ in rewrites)
 
     def draft_of(self, entry: Entry) -> bytes:
         """The one part of an entry's row that cannot be made again from its text."""
         return draft_of(self.cache, entry)
 
-    def refresh(self, entries: Sequence[Entry]) -> None:
-        """Make entries stale, because their text has changed."""
-        for entry in entries:
-            entry.draft = self.draft_of(entry)
-        self.cache.release(entries)
+    def refresh(self, rewrites: Sequence[Rewrite]) -> None:
+        """Free the old entries' rows, which no waiting message needs. The new entries are stale."""
+        for old, new in rewrites:
+            new.draft = self.draft_of(old)
+        self.cache.release(old for old, _ in rewrites)
 
     def _read(self, entries: Sequence[Entry]) -> _Encode:
         """Make the entries' vectors. Returns their encodings, of which each is computed once."""

@@ -18,7 +18,7 @@ from unsnarl.intake import Intake
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.schema import REQUIRED_FIELDS, Event, Message, in_zone, parse_message
 from unsnarl.settings import Settings
-from unsnarl.window import KEPT_CHARS, Annotation, Entry, Group, dump_group, load_group, pack_group
+from unsnarl.window import KEPT_CHARS, Annotation, Entry, Group, Rewrite, dump_group, load_group, pack_group
 
 __all__ = ["BATCH_SIZE", "FEED_SIZE", "Engine", "Probe", "Record", "event_id_of"]
 
@@ -29,17 +29,24 @@ BATCH_SIZE = 512
 FEED_SIZE = 8 * BATCH_SIZE
 """How many to feed at a time. Where many groups take turns, each then has a few messages in a row."""
 
+_WAITING_KINDS = ("correct", "forget")
+"""These change annotations, so they wait until their group's earlier messages have been answered."""
+
 _Numbered = tuple[int, Message, Event | None]
+_Result = Event | tuple[Message | Event, Annotation]
+"""An event, or a message or a change with an annotation that is yet to be filled in."""
 
 
 @dataclass
 class _Batch:
     """Records that have entered their groups' state and wait for the models."""
 
-    results: dict[int, Event | tuple[Message, Annotation]] = field(default_factory=dict)
+    results: dict[int, _Result] = field(default_factory=dict)
     """By each record's place in the input."""
     arrivals: list[Arrival] = field(default_factory=list)
     stale: list[Entry] = field(default_factory=list)
+    rewrites: list[Rewrite] = field(default_factory=list)
+    """Those that came after an arrival of their group."""
 
 
 class Engine:
@@ -126,11 +133,10 @@ class Engine:
             if message.kind in ("message", "notice"):
                 batch.results[index] = self._admit(group, message, published, batch)
                 has_waiting = True
-            elif has_waiting:
-                # A change must not reach the texts that earlier, waiting messages are to be compared with.
+            elif has_waiting and message.kind in _WAITING_KINDS:
                 return
             else:
-                batch.results[index] = self._change(group, message)
+                batch.results[index] = self._change(group, message, batch)
             queue.popleft()
 
     def _admit(
@@ -152,7 +158,7 @@ class Engine:
         batch.arrivals.append(Arrival(group, window, anchor, published))
         return linked, window[0].annotation
 
-    def _change(self, group: Group, record: Message) -> Event:
+    def _change(self, group: Group, record: Message, batch: _Batch) -> _Result:
         group.n_changes += 1
         annotation = group.annotations.get(record.id) if record.kind != "forget" else None
         given = {name: getattr(record, name) for name in REQUIRED_FIELDS[record.kind]}
@@ -172,13 +178,17 @@ class Engine:
             time=record.time or group.last_time,
             **given,
         )
-        self._annotator.refresh(self._intake.change(group, change))
+        rewrites = self._intake.change(group, change)
+        if batch.arrivals and batch.arrivals[-1].group is group:
+            batch.rewrites += rewrites
+            return (change, annotation) if annotation else change
+        self._annotator.refresh(rewrites)
         self._unread.add(group.name)
-        return replace(change, thread=annotation.thread) if annotation else change
+        return _event(change, annotation) if annotation else change
 
     def _finish(self, batch: _Batch) -> dict[int, Event]:
         if batch.arrivals:
-            self._annotator.annotate(batch.arrivals, batch.stale)
+            self._annotator.annotate(batch.arrivals, batch.stale, batch.rewrites)
             full = (
                 arrival.window for arrival in batch.arrivals if len(arrival.window) > self.settings.window
             )
@@ -200,7 +210,9 @@ def _as_first_given(group: Group, repeat: Message) -> Message:
     )
 
 
-def _event(message: Message, annotation: Annotation) -> Event:
+def _event(message: Message | Event, annotation: Annotation) -> Event:
+    if isinstance(message, Event):
+        return replace(message, thread=annotation.thread)
     return Event(
         event_id=event_id_of(message.group, message.id),
         kind=message.kind,

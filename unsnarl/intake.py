@@ -20,6 +20,7 @@ from unsnarl.window import (
     Entry,
     Group,
     Member,
+    Rewrite,
     remember,
 )
 from unsnarl.window_changes import WindowStore
@@ -85,13 +86,13 @@ class Intake:
             member.just_joined = True
         return annotation
 
-    def change(self, group: Group, change: Event) -> list[Entry]:
-        """Apply an edit, a deletion, a forgetting or a correction. Returns the entries whose text it changed."""
+    def change(self, group: Group, change: Event) -> list[Rewrite]:
+        """Apply an edit, a deletion, a forgetting or a correction."""
         store = WindowStore(group)
         apply_change(store, change)
-        for entry in store.rewritten:
+        for _, entry in store.rewrites.values():
             self._read(group, entry)
-        return store.rewritten
+        return list(store.rewrites.values())
 
     def _note(self, group: Group, message: Message) -> Annotation:
         group.last_time = message.time or group.last_time

@@ -6,7 +6,7 @@ state. The models' vectors are made again from the entries' texts.
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -90,6 +90,13 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     """Where the models keep its vectors; 0 until they have made them."""
     replied_to: int = 0
     """The member whose message its native reply answers."""
+
+
+class Rewrite(NamedTuple):
+    """A change puts a new entry in the window. Earlier messages that still wait are compared with the old one."""
+
+    old: Entry
+    new: Entry
 
 
 class Group(msgspec.Struct):

@@ -1,12 +1,13 @@
 """The engine's state of one group, as the store that `changes.apply_change` works on."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from unsnarl.bridges import speaker_id
 from unsnarl.schema import Status
-from unsnarl.window import KEPT_CHARS, Entry, Group
+from unsnarl.window import KEPT_CHARS, Group, Rewrite
 
 
 class WindowStore:
@@ -15,8 +16,8 @@ class WindowStore:
     def __init__(self, group: Group) -> None:
         self._group = group
         self._annotations = group.annotations
-        self.rewritten: list[Entry] = []
-        """The entries whose text has changed."""
+        self.rewrites: dict[str, Rewrite] = {}
+        """By id."""
 
     def is_live(self, message_id: str) -> bool:
         return message_id in self._annotations and not self._annotations[message_id].removed
@@ -31,15 +32,11 @@ class WindowStore:
         return {key: known.parent for key, known in self._annotations.items() if known.thread == thread}
 
     def set_text(self, message_id: str, text: str) -> None:
-        if entry := self._group.find(message_id):
-            entry.message = replace(entry.message, text=text[:KEPT_CHARS])
-            self.rewritten.append(entry)
+        self._rewrite(message_id, text=text[:KEPT_CHARS])
 
     def erase(self, message_id: str) -> None:
         self._annotations[message_id].removed = True
-        if entry := self._group.find(message_id):
-            entry.message = replace(entry.message, text="", mentions=())
-            self.rewritten.append(entry)
+        self._rewrite(message_id, text="", mentions=())
 
     def drop_sender(self, sender: str) -> None:
         group = self._group
@@ -48,10 +45,8 @@ class WindowStore:
                 known.sender, known.relayed = "", None
         for entry in group.entries:
             if entry.message.sender == sender:
-                entry.message = replace(entry.message, sender="", sender_name=None, text="", mentions=())
                 entry.author.name = entry.annotation.sender = ""
-                if not any(entry is other for other in self.rewritten):
-                    self.rewritten.append(entry)
+                self._rewrite(entry.message.id, sender="", sender_name=None, text="", mentions=())
         # A bridge's words are those of everyone whom it relayed.
         for speaker in [
             key for key in group.members if key == sender or key.startswith(speaker_id(sender, ""))
@@ -67,3 +62,11 @@ class WindowStore:
 
     def set_status_and_title(self, message_id: str, status: Status | None, title: str | None) -> None:
         """These concern thread records alone."""
+
+    def _rewrite(self, message_id: str, **fields: Any) -> None:
+        entries = self._group.entries
+        for place, entry in enumerate(entries):
+            if entry.message.id == message_id:
+                entries[place] = replace(entry, message=replace(entry.message, **fields), row=0)
+                old = self.rewrites[message_id].old if message_id in self.rewrites else entry
+                self.rewrites[message_id] = Rewrite(old, entries[place])

@@ -17,7 +17,7 @@ Family = Callable[[Any, tuple[Any, ...]], DeviceArray]
 """Computes like features in one step: from the source and their `value`s to the raw values [features, ...]."""
 
 
-def one_by_one(source: object, values: tuple[Callable[[Any], DeviceArray], ...]) -> DeviceArray:
+def one_by_one(source: object, values: tuple[Any, ...]) -> DeviceArray:
     """The family of the features whose `value` is a function of the source."""
     return planes(*[value(source) for value in values])
 

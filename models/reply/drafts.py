@@ -7,7 +7,7 @@ Draft links are soft assignments. A draft is one vector: the message's share in 
 lane stands for a running thread, and then the probability of each place of its window being its parent.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -15,17 +15,35 @@ from unsnarl.models.arrays import Floats, Ints
 from unsnarl.models.device import CPU, to_device, to_host
 from unsnarl.models.feature_cache import FeatureCache, rows_of
 from unsnarl.models.features.thread import N_LANES
-from unsnarl.window import Entry
+from unsnarl.window import Entry, Rewrite
 
 _FLOOR = np.float32(1e-9)
 """Keeps long chains of small shares from ending in denormal numbers, which are slow."""
 
 
-def link_drafts(cache: FeatureCache, rows: Ints, probabilities: Floats) -> None:
+def link_drafts(cache: FeatureCache, rows: Ints, probabilities: Floats, origins: Mapping[int, int]) -> None:
     """Draft each window's new message, in order of arrival, from its probabilities [windows, places].
 
-    Each draft rests on those before it, so this one small loop runs on the host, whatever the cache's device.
+    `origins` is what `draft_origins` gave. Those rows get their origins' drafts.
     """
+    for row, origin in origins.items():
+        rows = np.where(rows == row, origin, rows)
+    _link(cache, rows, probabilities)
+    if origins:
+        copied, sources = np.array(list(origins.items())).T
+        cache.put(copied, draft=cache.get("draft", to_device(sources, cache.device)))
+
+
+def draft_origins(rewrites: Sequence[Rewrite]) -> dict[int, int]:
+    """A changed message keeps its draft, which may be yet to make: for each new entry's row, the row that gets it."""
+    origins: dict[int, int] = {}
+    for old, new in rewrites:
+        origins[new.row] = origins.get(old.row, old.row)
+    return origins
+
+
+def _link(cache: FeatureCache, rows: Ints, probabilities: Floats) -> None:
+    """Each draft rests on those before it, so this one small loop runs on the host, whatever the cache's device."""
     drafts, local = cache["draft"], rows
     if cache.device != CPU:
         distinct, local = np.unique(rows, return_inverse=True)

@@ -1,6 +1,6 @@
 """Ranks the candidates of each new message."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from unsnarl.models.feature_cache import FeatureCache, row_matrix, rows_of
 from unsnarl.models.registry import ModelRegistry
 from unsnarl.models.reply.choice import Ranking, rank
 from unsnarl.models.reply.config import ReplyConfig
-from unsnarl.models.reply.drafts import link_drafts, store_drafts
+from unsnarl.models.reply.drafts import draft_origins, link_drafts, store_drafts
 from unsnarl.models.reply.inputs import N_READ_TOKENS, ReplyInputs, Shortlist
-from unsnarl.window import Entry
+from unsnarl.window import Entry, Rewrite
 
 # Windows at a time: on a CPU, few enough for their arrays to stay in its cache.
 _CPU_BATCH, _GPU_BATCH = 128, 512
@@ -50,21 +50,26 @@ class ReplyPredictor:
             inputs = self._inputs.arrival(some, int(words.lengths[batch[-1]]))
             self.cache.put(some, reply_state=self._arrival(*inputs)[0])
 
-    def rank(self, windows: Sequence[Sequence[Entry]], wanted: Sequence[bool]) -> list[Ranking]:
+    def rank(
+        self, windows: Sequence[Sequence[Entry]], wanted: Sequence[bool], rewrites: Sequence[Rewrite]
+    ) -> list[Ranking]:
         """Rank the `wanted` ones of windows whose entries have been read, given in order of arrival.
 
         The others get an empty ranking, and only their draft: for a native reply, that is its link.
         """
         rows, is_wanted = row_matrix(windows, self._n_places), np.array(wanted, bool)
         is_native = np.array([window[0].message.reply_to is not None for window in windows])
+        origins = draft_origins(rewrites)
         rankings: list[Ranking] = [[] for _ in windows]
         for start in range(0, len(windows), self._batch):
             some = slice(start, start + self._batch)
-            for index, ranking in self._rank(rows[some], is_native[some], is_wanted[some]):
+            for index, ranking in self._rank(rows[some], is_native[some], is_wanted[some], origins):
                 rankings[start + index] = ranking
         return self._reranker.rerank(windows, rankings) if self._reranker else rankings
 
-    def _rank(self, host_rows: Ints, is_native: Array, is_wanted: Array) -> Iterable[tuple[int, Ranking]]:
+    def _rank(
+        self, host_rows: Ints, is_native: Array, is_wanted: Array, origins: Mapping[int, int]
+    ) -> Iterable[tuple[int, Ranking]]:
         device = self.cache.device
         rows = to_device(host_rows, device)
         links = np.zeros(host_rows.shape, np.float32)
@@ -72,7 +77,7 @@ class ReplyPredictor:
             links = to_host(self._inputs.native_links(rows))
         scored = (is_wanted | ~is_native).nonzero()[0]
         if not len(scored):
-            link_drafts(self.cache, host_rows, links)
+            link_drafts(self.cache, host_rows, links, origins)
             return []
         windows = self._inputs.windows(rows[to_device(scored, device)])
         pruner_logits = self._pruner(self._inputs.pruner(windows))[0] if self._pruner else None
@@ -82,7 +87,7 @@ class ReplyPredictor:
         probabilities = _probabilities(self._draft(shortlist.features, texts, shortlist.mask)[0], shortlist)
         draft = shortlist.pick.spread(probabilities)
         links[scored] = np.where(is_native[scored, None], links[scored], to_host(draft))
-        link_drafts(self.cache, host_rows, links)
+        link_drafts(self.cache, host_rows, links, origins)
 
         is_sure = to_host(highest(probabilities, 1)) > self.config.sure_above
         doubtful = to_device((is_wanted[scored] & ~is_sure).nonzero()[0], device)

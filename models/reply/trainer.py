@@ -118,7 +118,7 @@ class Trainer:
         self.inputs.cache.put(examples.rows[:, 0], drafted=drafted)
         links = self.inputs.native_links(examples.rows)
         links[~examples.is_native] = drafted[~examples.is_native]
-        link_drafts(self.inputs.cache, examples.rows, links)
+        link_drafts(self.inputs.cache, examples.rows, links, {})
         return probabilities
 
     def predict(self, network: ReplyNetwork, examples: Examples) -> Floats:

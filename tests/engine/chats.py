@@ -59,8 +59,10 @@ def tangle(seed, count, n_groups=3):
                 {"kind": "edit", "id": earlier},
                 {"kind": "delete", "id": earlier},
                 {"kind": "forget"},
+                {"kind": "edit", "id": str(number - rng.randint(1, 4))},
+                {"kind": "correct", "id": str(number - rng.randint(1, 4)), "parent": earlier},
             ],
-            [70, 8, 4, 3, 3, 3, 3, 2, 2, 0.5],
+            [70, 8, 4, 3, 3, 3, 3, 2, 2, 0.5, 8, 1],
         )[0]
         records.append(Message(**fields))
     return records
