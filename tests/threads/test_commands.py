@@ -126,6 +126,20 @@ def test_a_scope_annotates_only_its_messages_and_their_lead_in(show, monkeypatch
     assert len(fed) < 300
 
 
+@pytest.mark.parametrize("bridged", [False, True])
+def test_a_person_costs_only_the_talk_around_them(show, monkeypatch, bridged):
+    fed, feed_many = [], Engine.feed_many
+    monkeypatch.setattr(Engine, "feed_many", lambda self, batch: fed.extend(batch) or feed_many(self, batch))
+    chat = [{"group": "g", "id": n, "sender": f"user{n % 3}", "text": f"item {n}"} for n in range(4000)]
+    chat[500] |= {"sender": "Rosalind", "text": "Reminder: membership fees are due this Friday, 45 each"}
+    chat[1500] |= {"text": "Can I pay the fees by bank transfer?", "reply_to": 500}
+    chat[2500] |= {"text": "@Rosalind the hall is booked for Saturday at 10"}
+    if bridged:
+        chat = [line | {"sender": "relay", "text": f"<{line['sender']}> {line['text']}"} for line in chat]
+    assert {"500", "1500", "2500"} <= set(show("summarize", "--json", "@Rosalind", chat=chat)[0]["sources"])
+    assert len(fed) < 1000
+
+
 @pytest.mark.slow
 def test_a_wrong_scope_is_bad_input_and_an_empty_one_is_explained():
     wrong, empty = run("summarize", "-", "2026-13-40"), run("summarize", "-", "@nobody")

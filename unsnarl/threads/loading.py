@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple, cast
 
 import msgspec
 
+from unsnarl.bridges import parse_relayed, unwrap
 from unsnarl.engine import FEED_SIZE, Engine
 from unsnarl.exports import Source
 from unsnarl.schema import Act, Event, Message, ParentSource, Status
@@ -18,7 +19,7 @@ from unsnarl.threads.history import by_group, fold, name_of
 from unsnarl.threads.llm import Llm
 from unsnarl.threads.narrator import Narrator
 from unsnarl.threads.passages import width
-from unsnarl.threads.scope import Scope, latest_time, parse_scope
+from unsnarl.threads.scope import Scope, latest_time, parse_scope, senders_named
 
 _LEAD_IN = 200
 _FOLLOWING = 100
@@ -91,19 +92,30 @@ def _records_in_scope(
 ) -> list[Message]:
     """The records that the engine must see. Each group's scope is left in `chat`."""
     wanted: dict[str, set[str | None]] = {}
-    for group, events in by_group(plain(records)).items():
+    for group, events in by_group(plain(records, with_links=True)).items():
         now = (latest_time(events) or datetime.now(UTC)).astimezone(settings.tz)
-        scope = parse_scope(words, now, {name_of(event) for event in events})
+        either = list(_also_as_relayed(events))
+        scope = parse_scope(words, now, {name_of(event) for event in either})
         if scope.since and not scope.until:
             # Whatever lies far beyond the last message has a wrong date.
             scope = replace(scope, until=now + timedelta(days=1))
         chat.scopes[group] = scope
-        chosen = replace(scope, person=None).select(events) if scope.person and not scope.count else None
-        chosen = scope.select(events) if chosen is None else chosen
+        chosen = scope.select(either if scope.person else events)
+        if scope.person and not scope.count:
+            heard = replace(scope, person=None).select(events)
+            chosen += chat.narrator.meant_for(senders_named(scope.person, either), heard, either)
         if scope.subject:
             chosen = chat.narrator.search(scope.subject, chosen)
         wanted[group] = _with_context({event.id for event in chosen}, events)
     return [r for r in records if r.kind != "message" or r.id in wanted.get(r.group, ())]
+
+
+def _also_as_relayed(events: Iterable[Event]) -> Iterator[Event]:
+    """Only the engine tells a bridge from a quotation, so until then a line in that form counts for both people."""
+    for event in events:
+        yield event
+        if line := parse_relayed(event.text or ""):
+            yield unwrap(msgspec.structs.replace(event, relayed=line.name))
 
 
 def _with_context(ids: set[str | None], events: Sequence[Event]) -> set[str | None]:
@@ -116,8 +128,8 @@ def _with_context(ids: set[str | None], events: Sequence[Event]) -> set[str | No
     return wanted
 
 
-def plain(messages: Iterable[Message]) -> list[Event]:
-    """The messages alone, for a view that needs no threads."""
+def plain(messages: Iterable[Message], *, with_links: bool = False) -> list[Event]:
+    """The messages alone, for a view that needs no threads. `with_links` keeps native replies as parents."""
     return fold(
         _light(
             Event(
@@ -130,6 +142,8 @@ def plain(messages: Iterable[Message]) -> list[Event]:
                 time=message.time,
                 text=message.text,
                 bot=message.bot,
+                mentions=message.mentions,
+                parent=message.reply_to if with_links else None,
             )
         )
         for number, message in enumerate(messages)

@@ -1,6 +1,6 @@
 """The narrator: turns folded events into records, digests and chapters. It keeps nothing of any chat."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -152,6 +152,12 @@ class Narrator:
         scores = self._models.searcher.scores(query, [event.text or "" for event in events]).tolist()
         found = [(score, place) for place, score in enumerate(scores) if score >= MIN_SCORE]
         return [events[place] for _, place in sorted(found, reverse=True)[:limit]]
+
+    def meant_for(
+        self, readers: Collection[str | None], heard: Sequence[Event], events: Sequence[Event]
+    ) -> list[Event]:
+        """Those of `heard` that name one of these senders or reply to them. `events` are all of the group's."""
+        return shortlist.near_readers(readers, heard, events, self._models)
 
     def search_terms(self, query: str) -> list[list[str]]:
         """For each word of a query that counts: itself, then its other forms and synonyms."""

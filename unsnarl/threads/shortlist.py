@@ -44,7 +44,7 @@ def worth_reading(
     size = _CANDIDATES_A_POINT * (points or digest_size(len(chosen)))
     core = list(chosen) if len(chosen) <= max(MAX_READ, size) else _candidates(chosen, size, models)
     if readers:
-        core += _near_readers(readers, heard, events, models)[-size:]
+        core += near_readers(readers, heard, events, models)[-size:]
     if len(chosen) == len(events) <= MAX_READ or not core:
         return events if core else []
     wanted = {event.id for event in around(core, events)}
@@ -82,9 +82,10 @@ def _candidates(chosen: Sequence[Event], size: int, models: ViewModels) -> list[
     return ranked[:size] + changes[: size // 2]
 
 
-def _near_readers(
+def near_readers(
     readers: Collection[str | None], heard: Sequence[Event], events: Sequence[Event], models: ViewModels
 ) -> list[Event]:
+    """Those of `heard` that name a reader or reply to one."""
     own = [event for event in events if event.sender in readers]
     names = [event.sender_name or event.sender or "" for event in own[-1:]]
     named, ids = naming_pattern(readers, own, Members(names, models.glossary)), {event.id for event in own}
