@@ -36,12 +36,18 @@ def write_chat(path: Path, messages: list[Message], count: int) -> None:
             file.write(to_json(message) + b"\n")
 
 
-def run(*arguments: str | Path, checkout: Path | None = None) -> tuple[float, float]:
+def run(
+    *arguments: str | Path, checkout: Path | None = None, environment: dict[str, str] | None = None
+) -> tuple[float, float]:
     """A command's seconds of CPU, and its peak memory in MB."""
     command = [sys.executable, "-m", "unsnarl", *arguments]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=checkout)
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=checkout, env=environment
+    )
+    with process.stderr as errors:
+        said = errors.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{arguments} failed"
+    assert status == 0, f"{arguments} failed: {said}"
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
