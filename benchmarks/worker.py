@@ -33,6 +33,7 @@ from unsnarl.streams.client import Subscriber
 from unsnarl.streams.topics import DEFAULT_PARTITIONS
 
 WARM_UP = 2000
+MAX_LOAD = 5000
 
 
 class Bench:
@@ -119,15 +120,23 @@ def rate(rig, arguments):
     print(f"with every thread record out: {with_threads:,.0f} a CPU second ({with_threads / embedded:.0%})")
     if arguments.peer:
         compare_with_peer(by_cpu, arguments.peer, arguments.peer_idle)
-    arguments.load = arguments.load or by_wall / 2
 
 
 def latency(rig, arguments):
-    load = arguments.load or 1000
-    messages = messages_of(arguments, WARM_UP + int(load * arguments.seconds))
+    messages = iter(messages_of(arguments, WARM_UP + arguments.messages + int(MAX_LOAD * arguments.seconds)))
     bench = Bench(rig)
-    bench.work_off(messages[:WARM_UP])
-    time_while_deleting(bench, messages[WARM_UP:], load)
+    bench.work_off(itertools.islice(messages, WARM_UP))
+    load = half_load(bench, list(itertools.islice(messages, arguments.messages)), arguments)
+    time_while_deleting(bench, list(itertools.islice(messages, int(load * arguments.seconds))), load)
+
+
+def half_load(bench, backlog, arguments):
+    """Half the rate at which this worker, with these groups, works off a backlog; or else `--load`."""
+    began = time.perf_counter()
+    bench.work_off(backlog)
+    full = len(backlog) / (time.perf_counter() - began)
+    print(f"a backlog goes at {full:,.0f} messages a second")
+    return arguments.load or full / 2
 
 
 def time_while_deleting(bench, messages, load):
@@ -174,7 +183,7 @@ def time_while_deleting(bench, messages, load):
 
 def scale(rig, arguments):
     """Many long groups, some of them active: latency, memory, and then a takeover of half of them."""
-    length, n_active, load = arguments.length, arguments.active, arguments.load or 1000
+    length, n_active = arguments.length, arguments.active
     wanted = 2 * length + 2000
     source = list(
         itertools.islice(Source(arguments.file), wanted) if arguments.file else chat(wanted, 1, changes=False)
@@ -193,7 +202,8 @@ def scale(rig, arguments):
 
     bench = Bench(rig)
     bench.work_off(map(next_of, range(n_active)))
-    bench.work_off(talk(25 * n_active))
+    bench.work_off(talk(10 * n_active))
+    load = half_load(bench, talk(25 * n_active), arguments)
     time_while_deleting(bench, talk(int(load * arguments.seconds)), load)
     bench.describe_all()
     held = bench.worker.metric("unsnarl_active_groups", topic="messages")
@@ -237,8 +247,8 @@ def main():
     parser.add_argument("--peer", help="for `rate`: a command, as in `benchmarks.speed`")
     parser.add_argument("--peer-idle")
     parser.add_argument("--groups", type=int, default=32, help="how many talk at once")
-    parser.add_argument("--messages", type=int, default=40_000, help="for `rate`")
-    parser.add_argument("--load", type=float, help="messages a second; half of `rate` by default")
+    parser.add_argument("--messages", type=int, default=40_000, help="in a backlog")
+    parser.add_argument("--load", type=float, help="messages a second; by default, half of what the worker can take")
     parser.add_argument("--seconds", type=float, default=20, help="of steady load")
     parser.add_argument("--live-groups", type=int, default=10_000, help="for `scale`")
     parser.add_argument("--active", type=int, default=1000, help="for `scale`: how many of them talk")

@@ -8,12 +8,15 @@ from typing import Generic, Protocol, TypeVar
 
 from unsnarl.streams.archive import pages_to_open
 from unsnarl.streams.entries import V1_PAGE, Line
+from unsnarl.streams.fetching import Fetched
 from unsnarl.streams.journal import Journal
 
 IDLE_SECONDS = 60
 """A group that is silent for this long leaves memory."""
 _FEW_LINES, MANY_LINES = 16, 256
 """The lines that call for a snapshot: when the group leaves memory, and always."""
+_SPARED_GROUPS = 48
+"""While records flow, this many groups may go on to `MANY_LINES`: a takeover replays those in a second or two."""
 _ERASE_SECONDS = 1
 """Removals that follow each other this closely share a snapshot."""
 _SWEEP_SECONDS = 60
@@ -132,7 +135,7 @@ class ActiveGroups(Generic[S]):
         while self._n_bytes > self._max_bytes:
             self._evict(next(iter(self._active)))
 
-    def chores(self, journals: Sequence[Journal], *, busy: bool) -> Iterator[None]:
+    def chores(self, journals: Sequence[Journal], fetched: Fetched) -> Iterator[None]:
         """Between steps: snapshots, expiry and eviction, one for each turn of a loop that may stop early."""
         self._unpublished.clear()
         now = time.monotonic()
@@ -142,8 +145,9 @@ class ActiveGroups(Generic[S]):
         for _, group, journal in sorted(each for each in erasing if each[0] < now - _ERASE_SECONDS):
             self._save(journal, group)
             yield
-        for waiting in (self._overlong,) if busy else (self._overlong, self._long):
-            while waiting:
+        n_kept = len(self._long) if fetched.is_full else _SPARED_GROUPS if fetched.records else 0
+        for waiting, n_left in ((self._overlong, 0), (self._long, n_kept)):
+            while len(waiting) > n_left:
                 group = next(iter(waiting))
                 self._save(waiting[group], group)
                 yield

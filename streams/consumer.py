@@ -185,7 +185,7 @@ class StatefulConsumer(ABC, Generic[S]):
         """The part of a step that sends nothing: some chores, and then the records."""
         records = list(self._unread(fetched))
         deadline = time.thread_time() + _CHORE_SECONDS + _CHORE_SECONDS_PER_RECORD * len(records)
-        chores = self.groups.chores(list(self.journals.values()), busy=fetched.is_full)
+        chores = self.groups.chores(list(self.journals.values()), fetched)
         self.has_chores = any(time.thread_time() > deadline for _ in chores)
         self.groups.shrink()
         for journal in self.journals.values():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from unsnarl.models.encoders.vocabulary import Vocabulary
 
 MESSAGE_TOKENS = 128
 """How much of a message the per-message models read, so that one encoding serves them all."""
-_POOLING_BATCH = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +55,12 @@ class StaticEncoder:
     ) -> EncodedWords:
         """Encode the beginning of each text. `cut` has the words of any texts that are cut already."""
         offsets, ids, keys = self._vocabulary.tokenize(texts, max_tokens, cut or {})
-        encoded = EncodedWords(
-            sentences=np.empty((len(texts), self.width), np.float32),
+        weights, sums = self._weights.take(ids), np.empty((len(texts), self.width), np.float32)
+        # Text by text, so that the others of a batch cannot change the rounding.
+        for total, (start, end) in zip(sums, pairwise(offsets.tolist()), strict=True):
+            weights[start:end].dot(self.table.take(ids[start:end], 0), total)
+        return EncodedWords(
+            sentences=unit(sums),
             offsets=offsets,
             ids=ids,
             rows=ids,
@@ -64,11 +68,3 @@ class StaticEncoder:
             keys=keys,
             idf=self._idf.take(keys, mode="clip") * (keys > 0),
         )
-        for batch in encoded.by_length(_POOLING_BATCH, max_tokens):
-            positions, mask = encoded.positions(batch, max_tokens)
-            padded = ids[positions]
-            # Summed in float64, so that the padding, and with it the batch, cannot change the rounding.
-            weights = np.multiply(self._weights[padded], mask, dtype=np.float64)
-            sums = weights[:, None] @ self.table.take(padded, axis=0).astype(np.float64)
-            encoded.sentences[batch] = unit(sums[:, 0].astype(np.float32))
-        return encoded
