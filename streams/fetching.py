@@ -40,7 +40,11 @@ async def fetch(consumer: AIOKafkaConsumer, positions: Positions, seconds: float
             if await consumer.position(partition) != position:
                 consumer.seek(partition, position)
         if positions:
+            consumer.resume(*positions)
             fetched, is_full = await _poll(consumer, positions, seconds, pace)
+            if fetched and not is_full:
+                # What it would prefetch now is stale by the next step, and takes time from this one.
+                consumer.pause(*positions)
             reached = {each: records[-1].offset + 1 for each, records in fetched.items()}
             return Fetched(
                 {each.partition: records for each, records in fetched.items()},

@@ -41,7 +41,8 @@ CHECKPOINT_BYTES = 16 << 20
 _RECORD_BYTES = 1000
 _HEARTBEAT_SECONDS = 10
 """Kafka compacts only closed segments, and closes one only on a write, so a quiet journal must be written to."""
-_MAX_UNSTORED_BYTES = 4 << 20
+_MAX_UNSTORED_BYTES = 256 << 10
+"""Entries go to the local store this much at a time, since each write has a fixed cost."""
 
 
 class LostEntryError(ReloadError):
@@ -135,7 +136,6 @@ class Journal:
 
     def outgoing(self) -> list[Outgoing]:
         """Take the queued records, to be sent in this order."""
-        self._store_copies()
         queue, self._queue = self._queue, []
         return queue
 
@@ -146,7 +146,7 @@ class Journal:
         self._end += len(offsets)
         if offsets and (garbage := self.index.garbage):
             self._queue += [Outgoing(self._log.topic, None, key, self.partition) for key in garbage]
-            self._store.delete_copies(garbage.values())
+            self._store.delete_copies([at for at in garbage.values() if not self._unstored.pop(at, None)])
             self.index.garbage = {}
         return True
 
