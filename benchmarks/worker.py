@@ -248,7 +248,9 @@ def main():
     parser.add_argument("--peer-idle")
     parser.add_argument("--groups", type=int, default=32, help="how many talk at once")
     parser.add_argument("--messages", type=int, default=40_000, help="in a backlog")
-    parser.add_argument("--load", type=float, help="messages a second; by default, half of what the worker can take")
+    parser.add_argument(
+        "--load", type=float, help="messages a second; by default, half of what the worker can take"
+    )
     parser.add_argument("--seconds", type=float, default=20, help="of steady load")
     parser.add_argument("--live-groups", type=int, default=10_000, help="for `scale`")
     parser.add_argument("--active", type=int, default=1000, help="for `scale`: how many of them talk")

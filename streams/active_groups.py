@@ -17,6 +17,7 @@ _FEW_LINES, MANY_LINES = 16, 256
 """The lines that call for a snapshot: when the group leaves memory, and always."""
 _SPARED_GROUPS = 48
 """While records flow, this many groups may go on to `MANY_LINES`: a takeover replays those in a second or two."""
+_RECORDS_A_SNAPSHOT = 128
 _ERASE_SECONDS = 1
 """Removals that follow each other this closely share a snapshot."""
 _SWEEP_SECONDS = 60
@@ -145,12 +146,12 @@ class ActiveGroups(Generic[S]):
         for _, group, journal in sorted(each for each in erasing if each[0] < now - _ERASE_SECONDS):
             self._save(journal, group)
             yield
-        n_kept = len(self._long) if fetched.is_full else _SPARED_GROUPS if fetched.records else 0
-        for waiting, n_left in ((self._overlong, 0), (self._long, n_kept)):
-            while len(waiting) > n_left:
-                group = next(iter(waiting))
-                self._save(waiting[group], group)
-                yield
+        while self._overlong:
+            self._save_first(self._overlong)
+            yield
+        for _ in range(self._n_spare_snapshots(fetched)):
+            self._save_first(self._long)
+            yield
         cutoff = time.time() - self._lifetime
         if now - self._swept_at > min(_SWEEP_SECONDS, self._lifetime / 4):
             self._swept_at = now
@@ -165,6 +166,20 @@ class ActiveGroups(Generic[S]):
         for group, _ in list(idle):
             self._evict(group)
             yield
+
+    def _n_spare_snapshots(self, fetched: Fetched) -> int:
+        """Groups often grow long together, and many snapshots in one step would hold up its records."""
+        if not (n_records := sum(map(len, fetched.records.values()))):
+            return len(self._long)
+        return (
+            0
+            if fetched.is_full
+            else min(1 + n_records // _RECORDS_A_SNAPSHOT, len(self._long) - _SPARED_GROUPS)
+        )
+
+    def _save_first(self, waiting: Mapping[str, Journal]) -> None:
+        group = next(iter(waiting))
+        self._save(waiting[group], group)
 
     def _evict(self, group: str) -> None:
         journal = self._active[group].journal

@@ -1,4 +1,4 @@
-"""A row for every message that a group has ever had, of which memory holds 20 bytes each.
+"""A row for every message that a group has ever had, of which memory holds 24 bytes each.
 
 Rows are stored in pages of the journal, which are read when needed and written again only if they change. Memory
 has a hash of each row's id, sender and thread, which says what pages to read.
@@ -103,17 +103,17 @@ class Archive(ABC, Generic[R]):
     def n_bytes(self) -> int:
         """About how much memory it takes."""
         held = filter(None, (*self._open.values(), *self._appended.values()))
-        return 20 * len(self) + sum(len(rows) * (len(rows[-1]) + 50) for rows in held)
+        return 24 * len(self) + sum(len(rows) * (len(rows[-1]) + 50) for rows in held)
 
     def find(self, message_id: str) -> int | None:
         """The place of a message's row."""
         if (recent := self._unsorted.get(message_id)) is not None:
             return recent
-        wanted, keys, order = hash_of(message_id), self._keys, self._order
-        at = bisect_left(order, wanted, key=lambda place: keys[place * _WIDTH])
-        while at < len(order) and keys[order[at] * _WIDTH] == wanted:
-            if self[order[at]].id == message_id:
-                return order[at]
+        lowest, index = hash_of(message_id) << 32, self._index
+        at = bisect_left(index, lowest)
+        while at < len(index) and (place := index[at] - lowest) < 1 << 32:
+            if self[place].id == message_id:
+                return place
             at += 1
         return None
 
@@ -188,7 +188,9 @@ class Archive(ABC, Generic[R]):
         self._changed_keys.add(place // KEYS_PER_PAGE)
 
     def _sort(self) -> None:
-        self._order = array("I", self.keys[:, ID].argsort().astype(np.uint32).tobytes())
+        entries = self.keys[:, ID].astype(np.uint64) << 32 | np.arange(len(self), dtype=np.uint64)
+        self._index = array("Q", np.sort(entries).tobytes())
+        """The hash of each id, with its place in the low bits."""
         self._unsorted: dict[str, int] = {}
 
     def _page(self, number: int) -> list[bytes]:

@@ -21,7 +21,7 @@ _TOKEN_BYTES = 8
 _MAX_PIECES = 4
 _MAX_PIECE_CHARS = 14
 _CHARS_PER_TOKEN = 8
-_MAX_CACHED, _MAX_CACHED_CHARS = 100_000, 24
+_MAX_CACHED = 100_000
 
 
 class Tokens(NamedTuple):
@@ -34,16 +34,16 @@ class Tokens(NamedTuple):
 
 
 class _Memo(dict[str, bytes]):
-    """Keeps what a function gave for short strings. Unlike `lru_cache`, a hit costs only the look-up."""
+    """Keeps what a function gave for the strings that pass a test. Unlike `lru_cache`, a hit costs only the look-up."""
 
-    def __init__(self, function: Callable[[str], bytes]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[[str], bytes], is_kept: Callable[[str], object]) -> None:
+        self._function, self._is_kept = function, is_kept
 
     def __missing__(self, key: str) -> bytes:
         value = self._function(key)
         if len(self) >= _MAX_CACHED:
             self.clear()
-        if len(key) <= _MAX_CACHED_CHARS:
+        if self._is_kept(key):
             self[key] = value
         return value
 
@@ -57,8 +57,9 @@ class Vocabulary:
     def __init__(self, known: Sequence[str], dictionary: Path | None = None) -> None:
         self.ids = {word: index for index, word in enumerate(known)}
         self._dictionary = dictionary
-        self._of_word = _Memo(self._word_tokens).__getitem__
-        self._of_run = _Memo(self._run_tokens).__getitem__
+        self._of_word = _Memo(self._word_tokens, bool).__getitem__
+        # Chinese has no spaces, and no sentence is to outlast its message in memory.
+        self._of_run = _Memo(self._run_tokens, str.isascii).__getitem__
 
     def tokenize(self, texts: Sequence[str], max_tokens: int, cut: Mapping[str, list[str]]) -> Tokens:
         """The first tokens of each text; an empty text has one."""

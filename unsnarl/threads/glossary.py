@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 from importlib.resources import files
 
 from unsnarl.names import aliases
@@ -11,6 +12,7 @@ from unsnarl.text import HAN, chinese_cutter, has_chinese, normalise
 GAP = "\n"
 """Stands where a name, a link or a placeholder was taken out of a text."""
 
+_MAX_CACHED_NAMES = 50_000
 _MAX_CACHED_WORDS = 200_000
 _MAX_WORD_CHARS = 32
 # Rarer than this is more often a typing error than a better keyword.
@@ -45,11 +47,20 @@ def _chinese_shares() -> dict[str, float]:
     return {entry["word"].decode(): 0.0 if entry["function"] else 0.6 for entry in entries}
 
 
+class NameForms(NamedTuple):
+    """A member's name, normalised, and the forms of it that people type."""
+
+    whole: str
+    latin: tuple[str, ...]
+    chinese: tuple[str, ...]
+
+
 class Glossary(dict[str, float]):
     """The weight of each normalised word: 0 for filler and marks, up to about 10 for a rare noun."""
 
     def __init__(self, idf: Callable[[str], float]) -> None:
         self.idf = idf
+        self.name_forms = functools.lru_cache(_MAX_CACHED_NAMES)(self._name_forms)
 
     def __missing__(self, word: str) -> float:
         if len(self) >= _MAX_CACHED_WORDS:
@@ -71,6 +82,18 @@ class Glossary(dict[str, float]):
         """Whether a word is a pleasantry, an interjection or laughter."""
         return word in _CHAT_WORDS or _NOISE(word) is not None
 
+    def _name_forms(self, name: str) -> NameForms:
+        whole = normalise(name)
+        # A name may carry a city or a team, and a nickname may be a word too. Those remain subjects.
+        rare = (
+            form for form in (*aliases(whole), *_LATIN_WORD.findall(whole)) if self.idf(form) >= _RARE_IDF
+        )
+        parts = whole.split()
+        forms = {form for form in (whole, *rare, *parts[: 2 if len(parts) == 2 else 1]) if len(form) > 1}
+        chinese = set(filter(has_chinese, forms))
+        latin = (form for form in forms - chinese if _LETTER(form) and not is_filler(form))
+        return NameForms(whole, tuple(latin), tuple(chinese))
+
     @staticmethod
     def _share(word: str) -> float:
         if len(word) > _MAX_WORD_CHARS or is_filler(word):
@@ -89,27 +112,18 @@ class Members:
 
     def __init__(self, names: Iterable[str], glossary: Glossary) -> None:
         self._glossary = glossary
-        self._whole = {normalise(name) for name in names}
-        self._latin: set[str] = set()
+        known = list(map(glossary.name_forms, names))
+        self._whole = {name.whole for name in known}
+        self._latin = {form for name in known for form in name.latin}
         self._chinese: dict[str, list[str]] = {}
         """By their first two characters, longest first."""
-        forms = {form for name in self._whole for form in self.forms(name)}
-        for form in sorted(forms, key=len, reverse=True):
-            if has_chinese(form):
-                self._chinese.setdefault(form[:2], []).append(form)
-            elif _LETTER(form) and not is_filler(form):
-                self._latin.add(form)
+        for form in sorted({form for name in known for form in name.chinese}, key=len, reverse=True):
+            self._chinese.setdefault(form[:2], []).append(form)
 
     def forms(self, name: str) -> list[str]:
-        """A normalised name, and the parts of it that people type."""
-        glossary = self._glossary
-        # A name may carry a city or a team, and a nickname may be a word too. Those remain subjects.
-        rare = (
-            form for form in (*aliases(name), *_LATIN_WORD.findall(name)) if glossary.idf(form) >= _RARE_IDF
-        )
-        parts = name.split()
-        forms = [name, *rare, *parts[: 2 if len(parts) == 2 else 1]]
-        return [form for form in forms if len(form) > 1]
+        """The forms of a name that people type, normalised."""
+        known = self._glossary.name_forms(name)
+        return [*known.latin, *known.chinese]
 
     def is_telling(self, form: str) -> bool:
         """Whether a form of a name, wherever it stands in a text, is likely to mean its owner."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class ViewModels:
-    """They hold no chat text, beyond single words."""
+    """They hold no chat text, beyond single words and names."""
 
     def __init__(self, registry: "ModelRegistry") -> None:
         self.registry = registry
