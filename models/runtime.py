@@ -47,6 +47,8 @@ class _Graph:
         options = onnxruntime.SessionOptions()
         # The matrices are small: a second thread costs more than it gives. Scale with workers instead.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # An arena for each graph would have left the CPU's cache by its next call; the heap is shared and warm.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 3
         self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
         options.add_external_initializers(list(weights), self._weights)

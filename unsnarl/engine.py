@@ -142,15 +142,16 @@ class Engine:
     def _admit(
         self, group: Group, message: Message, published: Event | None, batch: _Batch
     ) -> tuple[Message, Annotation]:
-        if message.id in group.annotations:
-            return _as_first_given(group, message), group.annotations[message.id]
+        if known := group.annotations.get(message.id):
+            return _as_first_given(group, message), known
         if message.kind == "notice":
             return message, self._intake.notice(group, message)
         linked = message
         for link in ("reply_to", "thread_root"):
             if getattr(message, link) == message.id:
                 linked = replace(linked, **{link: None})
-        anchor = group.annotations.get(linked.reply_to or linked.thread_root or "")
+        named = linked.reply_to or linked.thread_root
+        anchor = group.annotations.get(named) if named else None
         if group.name in self._unread:
             self._unread.remove(group.name)
             batch.stale += [entry for entry in group.entries if not entry.row]

@@ -9,9 +9,11 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 BLOCK_SIZE = 128
-_HASH_BYTES = 4
+_STORED_HASH = ">u4"
 
 V = TypeVar("V")
 
@@ -40,7 +42,7 @@ class PackedDict(dict[str, V]):
         self._decode = decode
         self._limit = limit
         self._blocks = list(blocks)
-        self._hashes = b"".join(block.hashes for block in self._blocks)
+        self._hashes = _hashes_of(self._blocks)
         self._opened: dict[int, list[tuple[str, V]]] = {}
 
     def __contains__(self, key: object) -> bool:
@@ -71,7 +73,7 @@ class PackedDict(dict[str, V]):
         kept = list(self).index(first_kept) if first_kept and super().__contains__(first_kept) else len(self)
         for _ in range(min(kept, len(self) - BLOCK_SIZE) // BLOCK_SIZE):
             blocks.append(_block_of({key: self.pop(key) for key in list(islice(self, BLOCK_SIZE))}))
-        self._blocks, self._hashes, self._opened = blocks, b"".join(block.hashes for block in blocks), {}
+        self._blocks, self._hashes, self._opened = blocks, _hashes_of(blocks), {}
         return blocks
 
     def newest(self) -> dict[str, V]:
@@ -82,13 +84,10 @@ class PackedDict(dict[str, V]):
         return max(0, len(self._blocks) * BLOCK_SIZE + len(self) - self._limit)
 
     def _find(self, key: str) -> V | None:
-        wanted, at = _hash(key), self._n_gone() * _HASH_BYTES - 1
-        while (at := self._hashes.find(wanted, at + 1)) >= 0:
-            if at % _HASH_BYTES == 0:
-                number, place = divmod(at // _HASH_BYTES, BLOCK_SIZE)
-                found, value = self._open(number)[place]
-                if found == key:
-                    return value
+        for at in (self._hashes == _hash(key)).nonzero()[0].tolist():
+            number, place = divmod(at, BLOCK_SIZE)
+            if at >= self._n_gone() and (item := self._open(number)[place])[0] == key:
+                return item[1]
         return None
 
     def _open(self, number: int) -> list[tuple[str, V]]:
@@ -97,9 +96,14 @@ class PackedDict(dict[str, V]):
         return self._opened[number]
 
 
-def _hash(key: str) -> bytes:
-    return zlib.crc32(key.encode(errors="surrogatepass")).to_bytes(_HASH_BYTES)
+def _hash(key: str) -> int:
+    return zlib.crc32(key.encode(errors="surrogatepass"))
+
+
+def _hashes_of(blocks: Iterable[PackedBlock]) -> NDArray[np.uint32]:
+    return np.frombuffer(b"".join(block.hashes for block in blocks), _STORED_HASH).astype(np.uint32)
 
 
 def _block_of(items: dict[str, Any]) -> PackedBlock:
-    return PackedBlock(b"".join(map(_hash, items)), zlib.compress(msgspec.json.encode(items), 1))
+    hashes = np.array(list(map(_hash, items)), _STORED_HASH).tobytes()
+    return PackedBlock(hashes, zlib.compress(msgspec.json.encode(items), 1))

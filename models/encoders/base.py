@@ -12,7 +12,7 @@ from unsnarl.models.arrays import Array, Floats, Ints
 
 MAX_TOKENS = 64
 """How much of a text is encoded, unless a model asks for more."""
-_MAX_PADDING = 160
+_MAX_PADDING = 100
 """In tokens: about what one more call of a network costs."""
 
 

@@ -3,8 +3,8 @@
 import functools
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 from importlib.resources import files
+from typing import NamedTuple
 
 from unsnarl.names import aliases
 from unsnarl.text import HAN, chinese_cutter, has_chinese, normalise
