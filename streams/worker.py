@@ -12,6 +12,7 @@ from typing import Any
 
 from prometheus_client import REGISTRY
 
+from unsnarl.process import collect_less_often
 from unsnarl.settings import Settings
 from unsnarl.streams import metrics
 from unsnarl.streams.child import ChildProcess, Report
@@ -28,8 +29,6 @@ _DESCRIBE_SHARE = 0.05
 """Of the memory, where both agents run. Describing reads a group back from disk cheaply; annotating does not."""
 _DESCRIBE_NICENESS = 5
 """Where the two share a core, annotating comes first."""
-_GC_ALLOCATIONS = 20_000
-"""A step makes thousands of objects and next to no cycles, so Python's default of 700 collects for nothing."""
 
 log = logging.getLogger(__name__)
 
@@ -134,5 +133,5 @@ def _make_agent(
     consumer.check_models()
     # The models and libraries stay for good, and a collection that walks them stalls a step.
     gc.freeze()
-    gc.set_threshold(_GC_ALLOCATIONS)
+    collect_less_often()
     return consumer

@@ -54,7 +54,8 @@ class Arrival(NamedTuple):
 class Annotator:
     """The networks take the whole batch at once. Only the cheap choices between them go in order of arrival."""
 
-    def __init__(self, library: ModelRegistry, probe: Probe | None) -> None:
+    def __init__(self, library: ModelRegistry, probe: Probe | None, *, topics: bool) -> None:
+        self._names_topics = topics
         self._static = library.static
         self._probe = probe
         self._stage: Callable[[str], AbstractContextManager[object]] = probe.stage if probe else nullcontext
@@ -79,8 +80,9 @@ class Annotator:
         with self._stage("reply"):
             for arrival, ranking in zip(arrivals, rankings, strict=True):
                 self._link(arrival, ranking)
-        with self._stage("topic"):
-            self._assign_topics(arrivals, in_group)
+        if self._names_topics:
+            with self._stage("topic"):
+                self._assign_topics(arrivals, in_group)
         with self._stage("classify"):
             acts = self._act.predict(encode(self._act.encoder, self._act.max_tokens))
             labels = {

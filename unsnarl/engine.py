@@ -52,11 +52,14 @@ class _Batch:
 class Engine:
     """Annotates the messages of any number of groups. One thread at a time may use it."""
 
-    def __init__(self, settings: Settings | None = None, *, probe: Probe | None = None) -> None:
+    def __init__(
+        self, settings: Settings | None = None, *, probe: Probe | None = None, topics: bool = True
+    ) -> None:
+        """Without `topics`, the three topic fields of its events stay null, which saves a tenth of the time."""
         self.library = ModelRegistry(settings)
         self.settings = self.library.settings
         self._intake = Intake(self.settings.window, self.library.static.idf)
-        self._annotator = Annotator(self.library, probe)
+        self._annotator = Annotator(self.library, probe, topics=topics)
         self._groups: dict[str, Group] = {}
         self._unread: set[str] = set()
         """The groups that may have entries without vectors: restored, or changed."""

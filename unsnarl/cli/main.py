@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from unsnarl.errors import InputError, UnsnarlError
+from unsnarl.process import collect_less_often
 from unsnarl.terminal import printable
 
 # Each command and its module. Those modules import what is heavy inside the command, to keep --help quick.
@@ -51,6 +52,7 @@ def main() -> None:
     """Run the command line. Bad input exits with 2, any other reported error with 1."""
     logging.basicConfig(format="unsnarl: %(message)s")
     logging.getLogger("unsnarl").setLevel(logging.INFO)
+    collect_less_often()
     try:
         try:
             cli(prog_name="unsnarl")

@@ -77,7 +77,7 @@ def summarize(
     """
     from unsnarl.threads.loading import load
 
-    chat = load(source, settings, " ".join(scope))
+    chat = load(source, settings, " ".join(scope), topics=False)
     written = 0
     for group, events in chat.groups.items():
         if digest := chat.narrator.digest(events, chat.scopes[group], points=points):

@@ -68,11 +68,11 @@ class LoadedChat(NamedTuple):
     """The scope as each group reads it: its periods count back from its own last message."""
 
 
-def load(source: Source, settings: Settings, scope_words: str = "") -> LoadedChat:
+def load(source: Source, settings: Settings, scope_words: str = "", *, topics: bool = True) -> LoadedChat:
     """Annotate what a scope needs of a file: its own messages, their lead-in, and what closely follows them."""
     parse_scope(scope_words, datetime.now(UTC))
     llm = Llm.from_environment()
-    engine = Engine(settings)
+    engine = Engine(settings, topics=topics)
     chat = LoadedChat(Narrator(engine.library, llm), {}, {}, {})
     batches: Iterable[Sequence[Message]] = source.batches(FEED_SIZE)
     if scope_words.strip():

@@ -132,14 +132,15 @@ class _Phrases:
 
     def text(self, index: int) -> str:
         """In its writer's spelling, less its articles."""
-        words, start = self._words, self.starts[index]
+        words, start, end = self._words, int(self.starts[index]), int(self.ends[index])
         message = self.messages[start]
         text, place = words.texts[message], 0
+        is_kept = (words.kinds[start:end] != WordKind.DROPPED.value).tolist()
         pieces: list[str] = []
-        for number in range(words.offsets[message], self.ends[index]):
+        for number in range(words.offsets[message], end):
             word = words.written[number]
             found = text.find(word, place)
-            if number >= start and words.kinds[number] != WordKind.DROPPED:
+            if number >= start and is_kept[number - start]:
                 pieces.append(" " + word if pieces and found > place else word)
             place = found + len(word)
         return "".join(pieces)
