@@ -84,10 +84,13 @@ class PackedDict(dict[str, V]):
         return max(0, len(self._blocks) * BLOCK_SIZE + len(self) - self._limit)
 
     def _find(self, key: str) -> V | None:
-        for at in (self._hashes == _hash(key)).nonzero()[0].tolist():
+        matches: list[int] = (self._hashes == _hash(key)).nonzero()[0].tolist()
+        for at in matches:
             number, place = divmod(at, BLOCK_SIZE)
-            if at >= self._n_gone() and (item := self._open(number)[place])[0] == key:
-                return item[1]
+            if at >= self._n_gone():
+                found, value = self._open(number)[place]
+                if found == key:
+                    return value
         return None
 
     def _open(self, number: int) -> list[tuple[str, V]]:

@@ -1,11 +1,14 @@
 """An answer depends only on its message and the earlier ones of its group."""
 
 import random
+from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
-from tests.engine.chats import assert_same, tangle
-from unsnarl import Engine, Settings
+from tests.engine.chats import SAMPLE, assert_same, tangle
+from unsnarl import Engine, Message, Settings
+from unsnarl.annotator import Annotator
 
 SEEDS = range(3)
 
@@ -62,3 +65,35 @@ def test_any_window_is_online_and_bounds_the_parents(window):
     order = {id: place for place, id in enumerate(dict.fromkeys(event.id for event in events))}
     distances = [order[e.id] - order[e.parent] for e in events if e.parent and e.parent_source == "model"]
     assert distances and all(1 <= distance <= window for distance in distances)
+
+
+def test_edits_and_deletions_do_not_cut_a_batch_short(monkeypatch):
+    sizes, annotate = [], Annotator.annotate
+    monkeypatch.setattr(
+        Annotator,
+        "annotate",
+        lambda self, arrivals, *rest: sizes.append(len(arrivals)) or annotate(self, arrivals, *rest),
+    )
+    records = []
+    for message in SAMPLE[:60]:
+        change = partial(Message, group=SAMPLE[0].group, id=message.id)
+        records += [replace(message, group=SAMPLE[0].group), change(kind="edit", text="is it on friday?")]
+        records += [change(kind="delete")] * (len(records) % 3 == 0)
+    events = Engine().feed_many(records)
+    assert len(sizes) == 1
+    assert_same(list(map(Engine().feed, records)), events)
+
+
+def test_changes_leave_no_vectors_behind(engine, run):
+    records, _, _ = run
+    engine.feed_many(records)
+    for group in list(engine.groups):
+        engine.drop(group)
+    cache = engine._annotator.cache
+    assert sorted(cache._free) == list(range(1, cache._n_used))
+
+
+def test_leaving_topics_out_changes_nothing_else(run):
+    records, events, _ = run
+    expected = [replace(event, topic=None, topic_shift=None, topic_score=None) for event in events]
+    assert_same(Engine(topics=False).feed_many(records), expected)

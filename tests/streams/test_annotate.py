@@ -98,3 +98,20 @@ def test_changes_after_separate_expiries_have_ids_of_their_own():
         time.sleep(0.02)
         events += events_of(offline, [Message(group="g", kind="edit", id="1", text=text)])
     assert len({event.event_id for event in events}) == 3
+
+
+def test_groups_that_grow_long_together_are_saved_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(annotate.EngineCodec, "spare_lines", 2)
+    offline, groups = OfflineAgent(annotate.AnnotateAgent), [f"g{number}" for number in range(80)]
+    index = offline.agent.journals[0].index
+
+    def n_saved():
+        return sum(index[group].n_lines == 0 for group in groups)
+
+    offline.step([Message(group=group, id=id, sender="ann", text="hello") for group in groups for id in "01"])
+    for step in range(1, 4):
+        offline.step([Message(group="other", id=str(step), sender="ann", text="hello")])
+        assert n_saved() == step
+    for _ in groups:
+        offline.step()
+    assert n_saved() == len(groups)
