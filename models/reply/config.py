@@ -44,8 +44,6 @@ class ReplyConfig(ModelConfig, frozen=True, kw_only=True):
     without: tuple[str, ...] = ()
     sure_above: float = 1.0
     """A draft that gives one candidate more than this stands, and the graph is not run."""
-    sure_if_addressed: bool = False
-    """Whether the draft also stands for a message that names its addressee, where the graph gains nothing on dev."""
     start_weight: float = 0.7
     """Scales "starts a thread" against the threads' summed probabilities. Chosen on dev."""
     topic_weight: float = 0.0

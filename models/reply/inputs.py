@@ -12,11 +12,9 @@ from unsnarl.models.device import (
     at_least,
     cast,
     gather,
-    highest,
     in_order,
     namespace,
     to_device,
-    to_host,
     zeros,
 )
 from unsnarl.models.encoders.static import EncodedWords
@@ -185,13 +183,6 @@ class ReplyInputs:
             word_edges=pairs.shared[..., :N_KEYWORDS],
             facts=WindowFacts(*(getattr(windows, name) for name in WindowFacts._fields)),
         )
-
-    def is_doubtful(self, shortlist: Shortlist, drafted: DeviceArray) -> Array:
-        """[windows]: which of them the graph is to decide, given the draft's probabilities [windows, candidates]."""
-        doubtful = highest(drafted, 1) <= self.config.sure_above
-        if self.config.sure_if_addressed:
-            doubtful &= shortlist.facts.addressee[:, 0] == 0
-        return to_host(doubtful)
 
     def graph(self, shortlist: Shortlist, draft: DeviceArray) -> WindowGraph:
         """The graphs of these windows, given their `draft` probabilities [windows, places].

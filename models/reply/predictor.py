@@ -6,7 +6,7 @@ import numpy as np
 
 from unsnarl.errors import needs_extra
 from unsnarl.models.arrays import Array, Floats, Ints
-from unsnarl.models.device import CPU, DeviceArray, softmax, to_device, to_host
+from unsnarl.models.device import CPU, DeviceArray, highest, softmax, to_device, to_host
 from unsnarl.models.encoders.static import EncodedWords
 from unsnarl.models.feature_cache import FeatureCache, row_matrix, rows_of
 from unsnarl.models.registry import ModelRegistry
@@ -89,8 +89,8 @@ class ReplyPredictor:
         links[scored] = np.where(is_native[scored, None], links[scored], to_host(draft))
         link_drafts(self.cache, host_rows, links, origins)
 
-        is_doubtful = is_wanted[scored] & self._inputs.is_doubtful(shortlist, probabilities)
-        doubtful = to_device(is_doubtful.nonzero()[0], device)
+        is_sure = to_host(highest(probabilities, 1)) > self.config.sure_above
+        doubtful = to_device((is_wanted[scored] & ~is_sure).nonzero()[0], device)
         if len(doubtful):
             some = shortlist.subset(doubtful)
             logits = self._ranker(states[doubtful], *self._inputs.graph(some, draft[doubtful]))[0]

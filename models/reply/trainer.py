@@ -124,7 +124,7 @@ class Trainer:
     def predict(self, network: ReplyNetwork, examples: Examples) -> Floats:
         """The probabilities [windows, candidates] that the predictor would give. Draws the forest anew."""
         probabilities = self.link(network, examples)
-        doubtful = np.flatnonzero(self.inputs.is_doubtful(self.shortlists[examples], probabilities))
+        doubtful = np.flatnonzero(probabilities.max(axis=1) <= self.inputs.config.sure_above)
         if len(doubtful):
             probabilities[doubtful] = self._probabilities(network, examples, doubtful, ranked=True)
         return probabilities

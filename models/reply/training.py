@@ -168,7 +168,6 @@ def new_config(encoder: Encoder, lexicon_size: int, without: tuple[str, ...]) ->
         dropout_prob=0.2,
         without=without,
         sure_above=0.7,
-        sure_if_addressed=True,
         start_weight=1.0,
         outsider_weight=0.8,
         length_penalty=0.1,
