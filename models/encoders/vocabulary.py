@@ -22,6 +22,7 @@ _MAX_PIECES = 4
 _MAX_PIECE_CHARS = 14
 _CHARS_PER_TOKEN = 8
 _MAX_CACHED = 100_000
+_MAX_CACHED_RUN = 32
 
 
 class Tokens(NamedTuple):
@@ -58,8 +59,10 @@ class Vocabulary:
         self.ids = {word: index for index, word in enumerate(known)}
         self._dictionary = dictionary
         self._of_word = _Memo(self._word_tokens, bool).__getitem__
-        # Chinese has no spaces, and no sentence is to outlast its message in memory.
-        self._of_run = _Memo(self._run_tokens, str.isascii).__getitem__
+        # No sentence is to outlast its message in memory, and Chinese ones have no spaces.
+        self._of_run = _Memo(
+            self._run_tokens, lambda run: run.isascii() and len(run) <= _MAX_CACHED_RUN
+        ).__getitem__
 
     def tokenize(self, texts: Sequence[str], max_tokens: int, cut: Mapping[str, list[str]]) -> Tokens:
         """The first tokens of each text; an empty text has one."""
