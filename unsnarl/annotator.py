@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import NamedTuple, Protocol, cast
 
 from unsnarl.models.classify.config import ACT
@@ -105,13 +106,7 @@ class Annotator:
     def _read(self, entries: Sequence[Entry]) -> _Encode:
         """Make the entries' vectors. Returns their encodings, of which each is computed once."""
         texts = [entry.content for entry in entries]
-        encodings: dict[tuple[Encoder, int], Encoded] = {}
-
-        def encode(encoder: Encoder, max_tokens: int) -> Encoded:
-            if (encoder, max_tokens) not in encodings:
-                encodings[encoder, max_tokens] = encoder.encode(texts, max_tokens)
-            return encodings[encoder, max_tokens]
-
+        encode = cast(_Encode, cache(lambda encoder, max_tokens: encoder.encode(texts, max_tokens)))
         self.cache.assign(entries)
         with self._stage("encoder"):
             words = cast(EncodedWords, encode(self._static, MESSAGE_TOKENS))

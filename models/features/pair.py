@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unsnarl.models.device import DeviceArray, at_least, cast, constant, highest_last, planes
-from unsnarl.models.features.columns import Declarer, Feature, FeatureSet, of_format_2
+from unsnarl.models.features.columns import Declarer, Feature, FeatureSet, of_format_2, one_by_one
 from unsnarl.models.features.message import MESSAGE_FEATURES, message_planes
 from unsnarl.models.features.pair_source import QUANTITIES, TOTALS, Pairs
 from unsnarl.models.features.windows import Windows
@@ -17,12 +17,12 @@ _OfWindows = tuple[Callable[[Windows], DeviceArray], ...]
 _as_planes = constant(lambda numbers: np.array(numbers, np.float32)[:, None, None])
 
 
-def _at_places(p: Pairs, values: _OfWindows) -> DeviceArray:
-    return p.pick.of_planes(planes(*[value(p.w) for value in values]))
-
-
 def _of_windows(p: Pairs, values: _OfWindows) -> DeviceArray:
-    return planes(*[value(p.w) for value in values])
+    return one_by_one(p.w, values)
+
+
+def _at_places(p: Pairs, values: _OfWindows) -> DeviceArray:
+    return p.pick.of_planes(_of_windows(p, values))
 
 
 def _are_latest(p: Pairs, quantities: tuple[str, ...]) -> DeviceArray:

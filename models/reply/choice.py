@@ -74,7 +74,7 @@ def choose(window: Sequence[Entry], ranking: Ranking, config: ReplyConfig) -> tu
 
 def logit(probability: float) -> float:
     """The log odds, kept finite."""
-    bounded = 1e-4 if probability < 1e-4 else 1 - 1e-4 if probability > 1 - 1e-4 else probability
+    bounded = min(max(probability, 1e-4), 1 - 1e-4)
     return math.log(bounded / (1 - bounded))
 
 

@@ -122,7 +122,7 @@ def train_tagger(job: Job, template: TagsConfig) -> None:
     fit(
         network,
         Schedule(epochs=epochs, learning_rate=LEARNING_RATE, weight_decay=WEIGHT_DECAY, seed=job.seed),
-        batches=lambda generator: shuffled_batches(np.diff(encoded.offsets), size, generator),
+        batches=lambda generator: shuffled_batches(encoded.lengths, size, generator),
         loss=loss,
         score=score,
     )
